@@ -1,0 +1,30 @@
+"""The frozen records that every other package passes around, and the error types."""
+
+from toolwalk.records.conversation import Message, ToolCall, Trajectory
+from toolwalk.records.errors import InputError, ModelError, ReplyError, RunError, ToolwalkError
+from toolwalk.records.scenario import Chain, Link, Request, Scenario, Step
+from toolwalk.records.tool import Schema, Tool
+from toolwalk.records.verdict import Attempt, Finding, Outcome, Reason, Verdict
+
+__all__ = [
+    "Attempt",
+    "Chain",
+    "Finding",
+    "InputError",
+    "Link",
+    "Message",
+    "ModelError",
+    "Outcome",
+    "Reason",
+    "ReplyError",
+    "Request",
+    "RunError",
+    "Scenario",
+    "Schema",
+    "Step",
+    "Tool",
+    "ToolCall",
+    "ToolwalkError",
+    "Trajectory",
+    "Verdict",
+]

@@ -1,0 +1,11 @@
+"""Events go to the log of the run in progress, and nowhere outside one."""
+
+from contextvars import ContextVar
+from typing import Any
+
+run_log: ContextVar[Any] = ContextVar("run_log", default=None)
+
+
+def log_event(event: str, **details: Any) -> None:
+    if (log := run_log.get()) is not None:
+        log.info(event, **details)

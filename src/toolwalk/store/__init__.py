@@ -1,0 +1,1 @@
+"""The run folder, its database and journal, and the cache that runs share."""
