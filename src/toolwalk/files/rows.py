@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -23,21 +24,40 @@ class Row:
     value: Any
     path: Path
     line: int
+    position: int | None = None  # in its list, if the file holds lists
 
     @property
     def where(self) -> str:
         return f"{self.path}:{self.line}"
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """Each top-level value, or each item of one that is a list. The file's name plays no part."""
+SetAside = Callable[[str], None]
+
+
+def refuse(problem: str) -> None:
+    """The SetAside that stops at the first problem."""
+    raise InputError(problem)
+
+
+def read_rows(path: Path, set_aside: SetAside = refuse) -> Iterator[Row]:
+    """Each top-level value, or each item of one that is a list. The file's name plays no part.
+
+    A broken line of JSON Lines goes to `set_aside`. A list that spans lines cannot be resumed
+    after a break, so that is an error.
+    """
     with open_text(path) as file:
         scanner = _Scanner(file, path)
         while first := scanner.peek():
-            if first == "[":
-                yield from scanner.items()
-            else:
-                yield scanner.value()
+            start = scanner.line
+            try:
+                if first == "[":
+                    yield from scanner.items()
+                else:
+                    yield scanner.value()
+            except InputError as error:
+                if (first == "[" and scanner.line != start) or not scanner.skip_line():
+                    raise
+                set_aside(str(error))
 
 
 def is_too_deep(value: Any) -> bool:
@@ -61,7 +81,8 @@ class _Scanner:
         self._path = path
         self._text = ""
         self._at = 0
-        self._line = 1
+        self.line = 1
+        self._had_a_row = False
 
     def peek(self) -> str:
         """Skip blanks and return the next character, or "" at the end."""
@@ -74,25 +95,38 @@ class _Scanner:
 
     def items(self) -> Iterator[Row]:
         self._at += 1
+        positions = count()
         while (following := self.peek()) != "]":
             if not following:
                 raise self._error("the file ends inside a list. Was it cut off?")
-            yield self.value()
+            yield self.value(next(positions))
             if (following := self.peek()) == ",":
                 self._at += 1
             elif following not in ("]", ""):
                 raise self._error("not valid JSON: expected ',' or ']'")
         self._at += 1
 
-    def value(self) -> Row:
+    def value(self, position: int | None = None) -> Row:
         value, end = self._decode()
         if undecoded := undecoded_problem(self._text[self._at : end]):
             raise self._error(undecoded[1], lines_on=undecoded[0])
         if is_too_deep(value):
             raise self._error(_TOO_DEEP)
-        row = Row(value, self._path, self._line)
+        row = Row(value, self._path, self.line, position)
         self._advance_to(end)
+        self._had_a_row |= position is None and self.line == row.line
         return row
+
+    def skip_line(self) -> bool:
+        """Move past a broken line. False unless the file is JSON Lines, as far as can be seen."""
+        while (end := self._text.find("\n", self._at)) < 0:
+            self._at = len(self._text)
+            if not self._read_more():
+                return self._had_a_row
+        self._advance_to(end)
+        following = self.peek()
+        at_margin = self._text[self._at - 1 : self._at] in ("\n", "\ufeff", "")
+        return self._had_a_row or (following in ("{", "[") and at_margin)
 
     def _decode(self) -> tuple[Any, int]:
         while True:
@@ -100,7 +134,7 @@ class _Scanner:
                 return jsontext.DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 # No token spans lines, so more text can only mend a fault on the last one.
-                if "\n" in self._text[error.pos :] or not self._read_more():
+                if self._text.find("\n", error.pos) >= 0 or not self._read_more():
                     raise self._syntax_error(error) from None
             except RecursionError:
                 raise self._error(_TOO_DEEP) from None
@@ -110,7 +144,9 @@ class _Scanner:
     def _syntax_error(self, error: json.JSONDecodeError) -> InputError:
         start = len(error.doc) - (len(self._text) - self._at)
         lines_on = error.doc.count("\n", start, error.pos)
-        rest = error.doc[error.pos :].partition("\n")[0][:30]
+        rest = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+        if lines_on and (self._had_a_row or error.doc.endswith("\n{", 0, error.pos + 1)):
+            lines_on, rest = 0, ""  # a cut line of JSON Lines ran on into the next
         if rest.strip():
             what = error.msg.removesuffix(" at")
             return self._error(f"not valid JSON: {what} at {rest!r}", lines_on)
@@ -126,8 +162,8 @@ class _Scanner:
         return bool(more)
 
     def _advance_to(self, position: int) -> None:
-        self._line += self._text.count("\n", self._at, position)
+        self.line += self._text.count("\n", self._at, position)
         self._at = position
 
     def _error(self, problem: str, lines_on: int = 0) -> InputError:
-        return InputError(f"{self._path}:{self._line + lines_on}: {problem}")
+        return InputError(f"{self._path}:{self.line + lines_on}: {problem}")

@@ -37,6 +37,10 @@ class ChatModel(ABC):
     location: str = ""  # where it is served, without credentials
     small: bool = False
     prompted_tools: bool = False
+    embedded: bool = False
+
+    async def start(self) -> None:  # noqa: B027 - most have nothing to load
+        pass
 
     @abstractmethod
     async def complete(self, request: ChatRequest, seed: int) -> ChatReply:

@@ -20,6 +20,8 @@ _PROMPT_CACHE_MIB = 2048  # keeps each role's prefix while the others take their
 
 
 class EmbeddedChat(ChatModel):
+    embedded = True
+
     def __init__(self, model: Model) -> None:
         self._source = model.name.partition(":")[2] or DEFAULT_REPOSITORY
         self.name = f"local:{self._source}"
@@ -31,11 +33,16 @@ class EmbeddedChat(ChatModel):
         self._server: Any = None
         self._client: OpenAIChat | None = None
 
-    async def start(self) -> OpenAIChat:
+    async def start(self) -> None:
+        await self._started()
+
+    async def _started(self) -> OpenAIChat:
         async with self._locks["start"]:
             if self._client is None:
                 key = secrets.token_urlsafe()  # other users and web pages can reach loopback too
-                self._server = await in_background(lambda: self._serve(gguf_file(self._source), key))
+                self._server = await in_background(
+                    lambda: self._serve(gguf_file(self._source), key)
+                )
                 settings: dict[str, Any] = {"base_url": f"{self._server.listening_address}/v1"}
                 if self.small:  # thinking would use up the short replies
                     thinking = {"chat_template_kwargs": {"enable_thinking": False}}
@@ -44,7 +51,7 @@ class EmbeddedChat(ChatModel):
             return self._client
 
     async def complete(self, request: ChatRequest, seed: int) -> ChatReply:
-        client = self._client or await self.start()
+        client = self._client or await self._started()
         if self.small and request.schema is not None:
             request = replace(request, schema=bounded(request.schema))
         return await client.complete(request, seed)

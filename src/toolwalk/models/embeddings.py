@@ -12,7 +12,7 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from toolwalk.models.endpoint import Endpoint, Refused
-from toolwalk.models.settings import Model
+from toolwalk.models.settings import Model, with_base_url
 from toolwalk.models.waiting import Locks, in_background
 from toolwalk.records import InputError, ModelError
 
@@ -34,10 +34,10 @@ class Embedder(ABC):
         pass
 
 
-def embedder(source: EmbedderLike) -> Embedder:
+def embedder(source: EmbedderLike, base_url: str | None) -> Embedder:
     if isinstance(source, Embeddings):
         return _LangChainEmbedder(source)
-    model = Model(source) if isinstance(source, str) else source
+    model: object = with_base_url(source, base_url)
     if not isinstance(model, Model):
         raise InputError("An embedder is a name, a Model or a LangChain Embeddings object")
     if model.is_embedded:

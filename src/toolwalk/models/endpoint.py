@@ -99,7 +99,9 @@ class Endpoint:
         problem = f"HTTP {status}: {self._excerpt(str(said or error.response.text))}"
         if status in (401, 403):
             state = "Check the key in" if self._key else "Put a key in"
-            raise self.failure(f"the key was refused ({problem}). {state} {self._model.api_key_env}")
+            raise self.failure(
+                f"the key was refused ({problem}). {state} {self._model.api_key_env}"
+            )
         if status == 402 or _SPENT_QUOTA.search(error.response.text):
             raise self.failure(f"the account's quota is spent ({problem})")
         if status in (404, 405):

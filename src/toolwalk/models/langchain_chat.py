@@ -27,7 +27,9 @@ class LangChainChat(ChatModel):
         messages = convert_to_messages([wire.wire_message(m) for m in request.messages])
         tools = [tool.as_openai() for tool in request.tools]
         try:
-            reply = await (self._model.bind_tools(tools) if tools else self._model).ainvoke(messages)
+            reply = await (self._model.bind_tools(tools) if tools else self._model).ainvoke(
+                messages
+            )
         except ContextOverflowError as error:
             raise ReplyError("context_overflow", str(error)[:300]) from error
         except Exception as error:  # each integration has its own types, and has retried already
@@ -53,7 +55,10 @@ def _reasoning_of(reply: AIMessage) -> str:
 def _calls_of(reply: AIMessage) -> tuple[ToolCall, ...]:
     return (
         *(ToolCall(c["id"] or "", c["name"], jsontext.dumps(c["args"])) for c in reply.tool_calls),
-        *(ToolCall(c["id"] or "", c["name"] or "", c["args"] or "") for c in reply.invalid_tool_calls),
+        *(
+            ToolCall(c["id"] or "", c["name"] or "", c["args"] or "")
+            for c in reply.invalid_tool_calls
+        ),
     )
 
 

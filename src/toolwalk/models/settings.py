@@ -1,12 +1,14 @@
 """How a user describes a model."""
 
 import os
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from toolwalk.records import InputError
+
+T = TypeVar("T")
 
 EMBEDDED = "local"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -68,6 +70,14 @@ class Model(UserSettings):
                 f"The base URL of {self.name} should look like http://localhost:8000/v1"
             )
         return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def with_base_url(model: str | Model | T, base_url: str | None) -> Model | T:
+    """A base URL serves every named model that has none of its own."""
+    named = Model(model) if isinstance(model, str) else model
+    if base_url and isinstance(named, Model) and not named.base_url and not named.is_embedded:
+        return named.model_copy(update={"base_url": base_url})
+    return named
 
 
 def without_credentials(url: str) -> str:

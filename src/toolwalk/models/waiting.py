@@ -1,10 +1,10 @@
-"""Two small tools for waiting inside an event loop."""
+"""Small tools for waiting inside an event loop."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 T = TypeVar("T")
@@ -33,3 +33,47 @@ async def in_background(work: Callable[[], T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(outcome)
+
+
+async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but the first error also cancels the rest."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        await cancel_all(tasks)
+        raise
+
+
+async def cancel_all(tasks: Collection[asyncio.Future[T]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but also where a loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_thread(work)
+    return asyncio.run(work)
+
+
+def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Future[T]] = Future()
+
+    async def announced() -> T:
+        started.set_result(asyncio.ensure_future(work))
+        return await started.result()
+
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(asyncio.run, announced())
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:
+            task = started.result()
+            task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

@@ -95,11 +95,11 @@ def assistant_message(
     content: str, reasoning: str, calls: tuple[ToolCall, ...], *, cut_off: bool
 ) -> Message:
     """Move reasoning that came inside the text to its own field."""
+    is_json = content.lstrip().startswith("{")  # then a tag in it is data
     if thinking := _THINKING.match(content):
         reasoning, content = reasoning or thinking[1], content[thinking.end() :]
-    elif "</think>" in content and "<think>" not in content and not reasoning:
-        if not content.lstrip().startswith("{"):  # a tag inside a JSON reply is data
-            reasoning, _, content = content.partition("</think>")
+    elif "</think>" in content and "<think>" not in content and not (reasoning or is_json):
+        reasoning, _, content = content.partition("</think>")
     return Message("assistant", content.strip(), reasoning.strip(), calls, cut_off=cut_off)
 
 

@@ -1,7 +1,14 @@
 """The frozen records that every other package passes around, and the error types."""
 
 from toolwalk.records.conversation import Message, ToolCall, Trajectory
-from toolwalk.records.errors import InputError, ModelError, ReplyError, RunError, ToolwalkError
+from toolwalk.records.errors import (
+    InputError,
+    ModelError,
+    ReplyError,
+    RunError,
+    ToolwalkError,
+    ToolwalkWarning,
+)
 from toolwalk.records.scenario import Chain, Link, Request, Scenario, Step
 from toolwalk.records.tool import Schema, Tool
 from toolwalk.records.verdict import Attempt, Finding, Outcome, Reason, Verdict
@@ -25,6 +32,7 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolwalkError",
+    "ToolwalkWarning",
     "Trajectory",
     "Verdict",
 ]

@@ -27,3 +27,7 @@ class ReplyError(ToolwalkError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class ToolwalkWarning(UserWarning):
+    """Something was left out, or may spoil training."""

@@ -27,6 +27,7 @@ class Request:
 
     text: str
     steps: Chain
+    values: tuple[str, ...] = ()  # those that the user has to say, where the plan fixes them
 
 
 @dataclass(frozen=True, slots=True)

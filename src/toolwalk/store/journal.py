@@ -30,7 +30,9 @@ class JournalledModel:
         sample: int,
         seed: int,
         tries: int = TRIES,
+        variant: str = "",
     ) -> None:
+        """Replies are replayed only to the same `variant`: another judge must be asked anew."""
         self.small = model.small
         self.prompted_tools = model.prompted_tools
         self.prompt = prompts.render
@@ -40,6 +42,7 @@ class JournalledModel:
         self._sample = sample
         self._seed = seed
         self._tries = tries
+        self._variant = variant
         self._asked: Counter[bytes] = Counter()
 
     async def chat(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Message:
@@ -68,11 +71,13 @@ class JournalledModel:
                 return value
             log_event("unusable_reply", sample=self._sample, role=self._role, problem=problem)
             request = self._retry_of(first, problem)
-        raise ReplyError("unusable_reply", f"The {self._role} model's reply was unusable: {problem}")
+        raise ReplyError(
+            "unusable_reply", f"The {self._role} model's reply was unusable: {problem}"
+        )
 
     async def send(self, request: ChatRequest) -> Message:
         # Keyed by content and repeat count, so the order of concurrent calls plays no part.
-        key = jsontext.digest(self._role, request)
+        key = jsontext.digest(self._role, self._variant, request)
         try_number = self._asked[key]
         self._asked[key] += 1
         if message := self._database.reply(self._sample, key, try_number):

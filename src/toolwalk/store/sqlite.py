@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +24,20 @@ class Database:
             raise
 
     def _connect(self, writable: bool) -> sqlite3.Connection:
-        options: dict[str, Any] = {"isolation_level": None, "check_same_thread": False}
+        connect = partial(
+            sqlite3.connect, timeout=30, isolation_level=None, check_same_thread=False
+        )
         if self._path is None or writable:
-            return sqlite3.connect(self._path or ":memory:", timeout=30, **options)
+            return connect(self._path or ":memory:")
         address = f"{self._path.resolve().as_uri()}?mode=ro"
-        connection = sqlite3.connect(address, uri=True, timeout=30, **options)
+        connection = connect(address, uri=True)
         try:
             connection.execute("PRAGMA user_version")
         except sqlite3.OperationalError:  # a read-only folder has no room for the WAL's index
             connection.close()
             if Path(f"{self._path}-wal").exists():
                 raise
-            return sqlite3.connect(f"{address}&immutable=1", uri=True, **options)
+            return connect(f"{address}&immutable=1", uri=True)
         return connection
 
     def _prepare(self, tables: str, version: int, writable: bool) -> None:

@@ -1,0 +1,3 @@
+from toolwalk.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""A small model as the assistant: one call at a time, under a grammar of the offered tools."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from toolwalk.planning.small_forms import arguments_form
+from toolwalk.planning.wording import summary
+from toolwalk.records import Message, Tool, ToolCall, jsontext
+from toolwalk.records.schemas import closed_object
+from toolwalk.store.journal import JournalledModel
+
+_REASONING = {"type": "string", "maxLength": 200}
+_SAYING = closed_object(reasoning=_REASONING, message={"type": "string", "maxLength": 320})
+
+
+async def small_turn(
+    messages: Sequence[Message], tools: Sequence[Tool], model: JournalledModel
+) -> Message:
+    forms = {tool.name: arguments_form(tool) for tool in tools}
+    calls = [closed_object(name={"const": name}, arguments=form) for name, form in forms.items()]
+    calling = closed_object(reasoning=_REASONING, call={"anyOf": calls})
+    listed = [f"{t.name}({', '.join(forms[t.name]['required'])}): {summary(t)}" for t in tools]
+    rules = " ".join(message.content for message in messages if message.role == "system")
+    *examples, opening = model.prompt("assistant_tools", rules=rules, tools=listed)
+    first, *rest = (_as_text(message) for message in messages if message.role != "system")
+    turn = await model.ask(
+        [*examples, Message("user", f"{opening.content}\n{first.content}"), *rest],
+        # Left free after a result, it calls tools that nobody asked for.
+        _SAYING if messages[-1].role == "tool" else {"anyOf": [calling, _SAYING]},
+        name="assistant_turn",
+        temperature=0.1,
+        check=_unfinished,
+    )
+    if call := turn.get("call"):
+        made = ToolCall("", call["name"], jsontext.dumps(call["arguments"]))
+        return Message("assistant", "", turn["reasoning"].strip(), (made,))
+    return Message("assistant", turn["message"].strip(), turn["reasoning"].strip())
+
+
+def _unfinished(turn: dict[str, Any]) -> str | None:
+    """The grammar closes a string at its limit, in the middle of a word if need be."""
+    limits = _SAYING["properties"]
+    too_long = any(len(turn.get(key, "")) >= limits[key]["maxLength"] for key in limits)
+    return "it ran on" if too_long else None
+
+
+def _as_text(message: Message) -> Message:
+    if message.role != "assistant":
+        label = "Result" if message.role == "tool" else "Customer"
+        return Message("user", f"{label}: {message.content}")
+    turn: dict[str, Any] = {"reasoning": message.reasoning}
+    for call in message.tool_calls[:1]:
+        turn["call"] = {"name": call.name, "arguments": call.parse_arguments()}
+    if "call" not in turn:
+        turn["message"] = message.content
+    return Message("assistant", jsontext.dumps(turn))

@@ -1,0 +1,66 @@
+"""One tool definition, in whichever format, as a `Tool`."""
+
+from typing import Any
+
+from toolwalk.catalog.dialects import parameters_schema, returns_schema
+from toolwalk.records import Tool, jsontext
+
+_NAME = ("name", "api_name")
+_DESCRIPTION = ("description", "api_description", "title")
+_INPUTS = ("parameters", "input_schema", "inputSchema", "arguments")
+_INPUT_PARTS = ("path_parameters", "query_parameters")
+_OUTPUTS = ("returns", "outputSchema", "output_schema", "response", "responses", "results")
+_LISTS = ("tools", "functions", "function", "function_declarations", "functionDeclarations")
+
+
+def _first(definition: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((definition[key] for key in keys if definition.get(key) is not None), None)
+
+
+def _unwrapped(definition: Any) -> Any:
+    while isinstance(definition, dict) and isinstance(definition.get("function"), dict):
+        definition = definition["function"]
+    return definition
+
+
+def parsed_if_text(value: Any) -> Any:
+    """Datasets often hold JSON inside a string."""
+    if not isinstance(value, str):
+        return value
+    return jsontext.loads(value) if value.strip() else None
+
+
+def definitions_in(value: Any) -> list[Any]:
+    """The definitions in a row that lists some, or else the row as one definition."""
+    if isinstance(value, dict):
+        if isinstance(value.get("result"), dict):  # a JSON-RPC reply
+            return definitions_in(value["result"])
+        for key in _LISTS:
+            if isinstance(value.get(key), list | str):
+                return definitions_in(parsed_if_text(value[key]) or [])
+    if isinstance(value, list):
+        return [definition for item in value for definition in definitions_in(item)]
+    return [value]
+
+
+def tool_from(definition: Any) -> Tool:
+    """The name stays as written. Raise ValueError if this is no usable definition."""
+    definition = _unwrapped(definition)
+    name = _first(definition, _NAME) if isinstance(definition, dict) else None
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError("not a tool definition: it has no name")
+    if not any(key in definition for key in (*_DESCRIPTION, *_INPUTS, *_INPUT_PARTS, *_OUTPUTS)):
+        raise ValueError(f"'{name}' is not a tool definition: it has no description or parameters")
+    description = _first(definition, _DESCRIPTION) or ""
+    try:
+        if not isinstance(description, str):
+            raise ValueError("its description is not text")
+        inputs = parsed_if_text(_first(definition, _INPUTS))
+        for part in _INPUT_PARTS:
+            if isinstance(definition.get(part), dict) and isinstance(inputs, dict | None):
+                inputs = (inputs or {}) | definition[part]
+        parameters = parameters_schema(inputs, definition.get("required"))
+        returns = returns_schema(_first(definition, (*_OUTPUTS, "output_parameters")))
+    except ValueError as error:
+        raise ValueError(f"tool '{name}': {error}") from None
+    return Tool(name, description, parameters, returns)

@@ -1,0 +1,52 @@
+"""One conversation, laid out for reading."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from toolwalk.cli.terminal import harmless
+from toolwalk.records import Attempt, Message, Verdict
+
+_ROLE_STYLES = {"system": "dim", "user": "bold cyan", "assistant": "bold green", "tool": "yellow"}
+
+
+def _text(content: object, style: str = "") -> Text:
+    return Text(harmless(content), style)
+
+
+def print_attempt(attempt: Attempt) -> None:
+    console = Console(highlight=False)
+    trajectory = attempt.trajectory
+    console.print(
+        _text(f"Conversation {attempt.index} ({trajectory.id}): {attempt.status}", "bold")
+    )
+    for reason in attempt.reasons:
+        console.print(_text(f"  {reason}"))
+    if trajectory.scenario:
+        console.print(_text(f"Goal: {trajectory.scenario.goal}"))
+    console.print(_text(f"Tools: {', '.join(tool.name for tool in trajectory.tools)}\n"))
+    verdicts = {verdict.message: verdict for verdict in attempt.verdicts}
+    table = Table.grid(padding=(0, 1))
+    table.add_column(justify="right", style="dim")
+    table.add_column()
+    table.add_column(overflow="fold")
+    for index, message in enumerate(trajectory.messages):
+        lines = _lines(message)
+        if verdict := verdicts.get(index):
+            lines.append(_ruling(verdict, attempt.status == "accepted"))
+        role = Text(message.role, _ROLE_STYLES[message.role])
+        table.add_row(str(index), role, Text("\n").join(lines))
+    console.print(table)
+
+
+def _lines(message: Message) -> list[Text]:
+    lines = [_text(f"thinks: {message.reasoning}", "dim italic")] if message.reasoning else []
+    if message.content:
+        lines.append(_text(message.content))
+    return lines + [_text(f"{c.name}({c.arguments})", "magenta") for c in message.tool_calls]
+
+
+def _ruling(verdict: Verdict, accepted: bool) -> Text:
+    if verdict.train:
+        return Text("[trained]" if accepted else "[passed]", "green")
+    return _text(f"[masked] {'; '.join(map(str, verdict.reasons))}", "bold red")

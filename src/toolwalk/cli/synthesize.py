@@ -1,0 +1,113 @@
+"""`toolwalk synthesize` and `toolwalk prompts`."""
+
+import gc
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from toolwalk.cli import options
+from toolwalk.cli.summary import finish, resumable
+from toolwalk.cli.terminal import STOPPED_SHORT, note, say
+
+_EMBEDDED_NOTICE = """\
+Using the small embedded model. It is for trying the pipeline and takes minutes a conversation.
+Training data needs a stronger model, such as: toolwalk synthesize --model gpt-4.1-mini
+(add --base-url for vLLM or another provider).
+"""
+
+
+def synthesize(
+    tools: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files or folders of tools. [default: the starter catalog]"),
+    ] = None,
+    n: Annotated[
+        int | None,
+        typer.Option("-n", min=1, metavar="N", help="Accepted conversations wanted. [default: 1]"),
+    ] = None,
+    run: Annotated[
+        Path, typer.Option(metavar="DIR", help="The run folder. Name it again to resume.")
+    ] = Path("runs/default"),
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
+    concurrency: options.Concurrency = None,
+    max_attempts: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="In all, across resumes. [default: 5 N, 20 at least]"
+        ),
+    ] = None,
+    config: options.Config = None,
+    chain_length: Annotated[
+        str | None, typer.Option(metavar="MIN-MAX", help="Planned calls. [default: 5-20]")
+    ] = None,
+    prompt_reasoning: Annotated[
+        bool, typer.Option("--prompt-reasoning", help="Ask a model that has no reasoning for it.")
+    ] = False,
+    prompted_tools: Annotated[
+        bool, typer.Option("--prompted-tools", help="For a model without native tool calling.")
+    ] = False,
+    prompts: options.PromptFolder = None,
+    embedder: options.EmbedderName = None,
+    no_validate: options.NoValidate = False,
+    strict: options.Strict = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make conversations until N are accepted."""
+    from toolwalk.catalog import Catalog
+
+    catalog = Catalog.load(*tools, strict=strict) if tools else Catalog.starter()
+    settings = options.settings_from(
+        config,
+        n=n,
+        model=model,
+        base_url=base_url,
+        seed=seed,
+        concurrency=concurrency,
+        max_attempts=max_attempts,
+        chain_length=chain_length,
+        prompt_reasoning=prompt_reasoning or None,
+        prompts=prompts,
+        embedder=embedder,
+        validate_edges=False if no_validate else None,
+    )
+    if prompted_tools:
+        _prompt_for_tools(settings)
+    target = settings.pop("n", 1)
+    limits = {name: settings.pop(name, None) for name in ("concurrency", "max_attempts")}
+
+    with resumable(run):
+        from toolwalk.cli.progress import ProgressDisplay
+        from toolwalk.orchestration.synthesizer import Synthesizer
+
+        synthesizer = Synthesizer(catalog, **settings)
+        if "model" not in settings or settings["model"].name == "local":
+            note(_EMBEDDED_NOTICE)
+        gc.freeze()
+        with ProgressDisplay() as display:
+            made = synthesizer.run(target, run, on_progress=display, **limits)
+    if finish(made, as_json).accepted < target:
+        raise typer.Exit(STOPPED_SHORT)
+
+
+def _prompt_for_tools(settings: dict[str, Any]) -> None:
+    models = settings.setdefault("models", {})
+    holder, key = (models, "assistant") if "assistant" in models else (settings, "model")
+    if key in holder:
+        holder[key] = holder[key].model_copy(update={"tool_calls": "prompted"})
+
+
+def prompts(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    small: Annotated[bool, typer.Option("--small", help="Those for the embedded model.")] = False,
+) -> None:
+    """Copy the prompts into a folder, to edit and pass to --prompts."""
+    from toolwalk.prompts import copy_prompts
+
+    written = copy_prompts(folder, small=small)
+    for path in written:
+        say(str(path))
+    if not written:
+        note(f"{folder} has every prompt already. None was overwritten.")

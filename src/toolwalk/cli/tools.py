@@ -1,0 +1,81 @@
+"""`toolwalk tools`."""
+
+from typing import Annotated
+
+import typer
+
+from toolwalk.cli import options
+from toolwalk.cli.terminal import counted, note, print_json, say
+from toolwalk.records import InputError
+
+app = typer.Typer(help="Look at a catalog.", no_args_is_help=True, rich_markup_mode=None)
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files or folders of tools. [default: the starter catalog]"),
+]
+
+
+@app.command("list")
+def list_tools(
+    sources: Sources = None, strict: options.Strict = False, as_json: options.AsJson = False
+) -> None:
+    """Print the tools as toolwalk reads them."""
+    from dataclasses import asdict
+
+    from toolwalk.catalog import Catalog
+    from toolwalk.planning.wording import summary
+
+    catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
+    for tool in catalog:
+        if as_json:
+            print_json(asdict(tool))
+        else:
+            required = tool.parameters.get("required", ())
+            names = (n + "?" * (n not in required) for n in tool.parameters.get("properties", ()))
+            say(f"{tool.name}({', '.join(names)})  {summary(tool) if tool.description else ''}")
+    note(counted(len(catalog), "tool"))
+
+
+@app.command()
+def graph(
+    sources: Sources = None,
+    top_k: options.TopK = None,
+    no_validate: options.NoValidate = False,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    embedder: options.EmbedderName = None,
+    concurrency: options.Concurrency = None,
+    config: options.Config = None,
+    strict: options.Strict = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print which tool's output can feed which tool's input."""
+    import asyncio
+
+    from toolwalk.catalog import Catalog
+    from toolwalk.models import embeddings
+    from toolwalk.orchestration.cast import Cast
+    from toolwalk.orchestration.edges import all_edges
+    from toolwalk.orchestration.settings import Settings
+
+    catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
+    given = options.settings_from(
+        config, model=model, base_url=base_url, embedder=embedder, top_k=top_k
+    )
+    settings = Settings(**{k: v for k, v in given.items() if k in Settings.model_fields})
+    cast = None
+    if settings.validate_edges and not no_validate:
+        planner = given.get("models", {}).get("planner") or given.get("model")
+        if planner is None:
+            raise InputError("Name a --model to validate the edges, or pass --no-validate")
+        cast = Cast(["planner"], planner, {}, given.get("base_url"), settings.prompts)
+    vectors = embeddings.embedder(given.get("embedder", "local"), given.get("base_url"))
+    slots = concurrency or (1 if not cast or cast.embedded else 16)
+    edges = asyncio.run(all_edges(catalog, vectors, cast, settings.edge_limits, concurrency=slots))
+    for edge in edges:
+        if as_json:
+            print_json(edge)
+        else:
+            say(f"{edge.score:.2f}  {edge.source}.{edge.output} -> {edge.target}.{edge.input}")
+    note(f"{counted(len(edges), 'edge')} between {counted(len(catalog), 'tool')}")

@@ -1,0 +1,76 @@
+"""The trajectory judge and the turn judge. Each raises ReplyError when it has no ruling."""
+
+from collections.abc import Sequence
+
+from toolwalk.planning.evidence import shortfalls
+from toolwalk.records import Finding, Message, Reason, Trajectory, Verdict
+from toolwalk.records.schemas import closed_object
+from toolwalk.records.transcript import json_line, plain_line
+from toolwalk.store.journal import JournalledModel
+
+CRITERIA = ("goal_coverage", "coherence", "relevance", "role_consistency")
+
+_RULING = closed_object(reason={"type": "string"}, passed={"type": "boolean"})
+_RULINGS = closed_object(**dict.fromkeys(CRITERIA, _RULING))
+# A small model that gives its reason first talks itself into rejecting good turns.
+_SMALL_RULING = closed_object(
+    answer={"type": "string", "enum": ["Yes", "No"]}, reason={"type": "string", "maxLength": 160}
+)
+_SMALL_CONTEXT_MESSAGES = 12
+
+
+async def judge_trajectory(
+    trajectory: Trajectory, findings: Sequence[Finding], model: JournalledModel
+) -> tuple[bool, tuple[Reason, ...]]:
+    """Whether it passes, and why: all the criteria if so, else those that it fails."""
+    if model.small:
+        prompt = model.prompt("trajectory_judge", transcript=_plain(trajectory.messages))
+        passed, reason = await _ask_small(prompt, "trajectory_ruling", model)
+        return passed, (Reason("trajectory_judge", reason),)
+    scenario = trajectory.scenario
+    steps = [step for request in scenario.requests for step in request.steps] if scenario else []
+    prompt = model.prompt(
+        "trajectory_judge",
+        tools=trajectory.tools,
+        transcript="\n".join(f"{i} {json_line(m)}" for i, m in enumerate(trajectory.messages)),
+        scenario=scenario,
+        findings=findings,
+        shortfalls=shortfalls(steps, trajectory.messages),
+    )
+    rulings = await model.ask(prompt, _RULINGS, name="trajectory_ruling")
+    failed = [name for name in CRITERIA if not rulings[name]["passed"]]
+    return not failed, tuple(Reason(name, rulings[name]["reason"]) for name in failed or CRITERIA)
+
+
+async def judge_turns(
+    trajectory: Trajectory, indexes: Sequence[int], model: JournalledModel
+) -> list[Verdict]:
+    """In order, so that each request finds the one before it in the server's prefix cache."""
+    messages = trajectory.messages
+    lines = [json_line(message) for message in messages]
+    verdicts = []
+    for index in indexes:
+        if model.small:
+            transcript = _plain(messages[: index + 1][-_SMALL_CONTEXT_MESSAGES:])
+            prompt = model.prompt("turn_judge", transcript=transcript)
+            passed, reason = await _ask_small(prompt, "turn_ruling", model)
+        else:
+            prompt = model.prompt(
+                "turn_judge",
+                tools=trajectory.tools,
+                transcript="\n".join(lines[:index]),
+                turn=json_line(messages[index], reasoning=True),
+            )
+            ruling = await model.ask(prompt, _RULING, name="turn_ruling")
+            passed, reason = ruling["passed"], ruling["reason"]
+        verdicts.append(Verdict(index, passed, (Reason("turn_judge", reason),), "model"))
+    return verdicts
+
+
+def _plain(messages: Sequence[Message]) -> str:
+    return "\n".join(plain_line(message) for message in messages if message.role != "system")
+
+
+async def _ask_small(prompt: list[Message], name: str, model: JournalledModel) -> tuple[bool, str]:
+    ruling = await model.ask(prompt, _SMALL_RULING, name=name, temperature=0)
+    return ruling["answer"] == "Yes", ruling["reason"]

@@ -1,0 +1,1 @@
+"""The LangGraph graph, the runner that drives it, and a run's settings."""

@@ -1,0 +1,29 @@
+"""A model's opinion of a proposed edge."""
+
+from toolwalk.planning.graph import Edge
+from toolwalk.planning.wording import field_name, summary, words
+from toolwalk.records import Tool
+from toolwalk.records.schemas import closed_object
+from toolwalk.store.journal import SharedModel
+
+_FLAG = {"type": "boolean"}
+_RULING = closed_object(reason={"type": "string"}, value_carries_over=_FLAG, one_goal=_FLAG)
+_SMALL_RULING = closed_object(answer={"type": "string", "enum": ["Yes", "No"]})
+
+
+async def is_sound(edge: Edge, source: Tool, target: Tool, model: SharedModel) -> bool:
+    """No answer counts as no."""
+    if model.small:
+        ruling = await model.answer(
+            "edge",
+            _SMALL_RULING,
+            source=summary(source),
+            target=summary(target),
+            output=words(field_name(edge.output)),
+            input=words(field_name(edge.input)),
+        )
+        return bool(ruling and ruling["answer"] == "Yes")
+    ruling = await model.answer(
+        "edge", _RULING, source=source, target=target, output=edge.output, input=edge.input
+    )
+    return bool(ruling and ruling["value_carries_over"] and ruling["one_goal"])
