@@ -1,7 +1,6 @@
 """Tool use for a model without native calls: tools go in the prompt, and calls come as JSON."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from toolwalk.records import Message, Tool, ToolCall, jsontext
@@ -40,6 +39,4 @@ def _as_text(messages: Sequence[Message]) -> list[Message]:
 
 
 def _arguments(call: ToolCall) -> Any:
-    with suppress(ValueError):
-        return call.parse_arguments()
-    return call.arguments
+    return call.parse_arguments() if call.arguments_parse() else call.arguments

@@ -10,6 +10,7 @@ from toolwalk.store.journal import JournalledModel
 _OPENINGS = ("Can you", "Could you", "Please")
 _FOLLOW_UPS = ("Thanks. Can you", "Great, now please", "Could you also", "Thank you. Now please")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_COUNTING = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -33,11 +34,15 @@ def _problem(said: str, request: Request) -> str | None:
     for value in request.values:
         # A date may be spelled out, which keeps its day.
         needed = str(int(value[-2:])) if _DATE.fullmatch(value) else value.removesuffix(".0")
-        if needed.lower().strip(" .") not in said.lower():
+        if not any(form in said.lower() for form in _spellings(needed.lower().strip(" ."))):
             return f"it left out {value}"
     if _numbers(said) - _numbers(request.text):
         return "it made up a number"
     return None
+
+
+def _spellings(value: str) -> list[str]:
+    return [value, _COUNTING[int(value)]] if len(value) == 1 and value in "0123456789" else [value]
 
 
 def _numbers(text: str) -> set[int]:

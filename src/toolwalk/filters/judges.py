@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from toolwalk.planning.evidence import shortfalls
+from toolwalk.planning.wording import words
 from toolwalk.records import Finding, Message, Reason, Trajectory, Verdict
 from toolwalk.records.schemas import closed_object
-from toolwalk.records.transcript import json_line, plain_line
+from toolwalk.records.transcript import json_line
 from toolwalk.store.journal import JournalledModel
 
 CRITERIA = ("goal_coverage", "coherence", "relevance", "role_consistency")
@@ -16,7 +17,7 @@ _RULINGS = closed_object(**dict.fromkeys(CRITERIA, _RULING))
 _SMALL_RULING = closed_object(
     answer={"type": "string", "enum": ["Yes", "No"]}, reason={"type": "string", "maxLength": 160}
 )
-_SMALL_CONTEXT_MESSAGES = 12
+_SMALL_LINE = 300
 
 
 async def judge_trajectory(
@@ -24,7 +25,9 @@ async def judge_trajectory(
 ) -> tuple[bool, tuple[Reason, ...]]:
     """Whether it passes, and why: all the criteria if so, else those that it fails."""
     if model.small:
-        prompt = model.prompt("trajectory_judge", transcript=_plain(trajectory.messages))
+        spoken = (m for m in trajectory.messages if m.role in ("user", "assistant") and m.content)
+        transcript = "\n".join(f"{m.role.title()}: {_plain(m)}" for m in spoken)
+        prompt = model.prompt("trajectory_judge", transcript=transcript)
         passed, reason = await _ask_small(prompt, "trajectory_ruling", model)
         return passed, (Reason("trajectory_judge", reason),)
     scenario = trajectory.scenario
@@ -51,8 +54,8 @@ async def judge_turns(
     verdicts = []
     for index in indexes:
         if model.small:
-            transcript = _plain(messages[: index + 1][-_SMALL_CONTEXT_MESSAGES:])
-            prompt = model.prompt("turn_judge", transcript=transcript)
+            before = _plain(messages[index - 1]) if index else ""
+            prompt = model.prompt("turn_judge", before=before, turn=_plain(messages[index]))
             passed, reason = await _ask_small(prompt, "turn_ruling", model)
         else:
             prompt = model.prompt(
@@ -67,8 +70,14 @@ async def judge_turns(
     return verdicts
 
 
-def _plain(messages: Sequence[Message]) -> str:
-    return "\n".join(plain_line(message) for message in messages if message.role != "system")
+def _plain(message: Message) -> str:
+    """One short line, with a call as words: `borrow book (B-77, 9)`."""
+    calls = (
+        f"{words(call.name)} ({', '.join(map(str, call.parse_arguments().values()))})"
+        for call in message.tool_calls
+        if call.arguments_parse()
+    )
+    return " ".join(" ".join([message.content, *calls]).split())[:_SMALL_LINE]
 
 
 async def _ask_small(prompt: list[Message], name: str, model: JournalledModel) -> tuple[bool, str]:

@@ -1,7 +1,9 @@
 """Turn a Llama-architecture safetensors checkpoint into a GGUF file, without torch."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -23,30 +25,37 @@ def convert(checkpoint: dict[str, Path], target: Path, advance: Callable[[int], 
     _add_tokenizer(writer, checkpoint, config)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    wide = config["hidden_size"] >= _NARROW_MODEL
     tensors = list(_mapped_tensors(checkpoint["model.safetensors"]))
-    for name, stored in tensors:
-        weights = (stored.astype(np.uint32) << 16).view(np.float32)  # bfloat16 is a float32's top
-        if name.endswith("q_proj.weight"):
-            weights = _interleave_halves(weights, config["num_attention_heads"])
-        elif name.endswith("k_proj.weight"):
-            weights = _interleave_halves(weights, config["num_key_value_heads"])
-        if weights.ndim == 1:
-            kind = gguf.GGMLQuantizationType.F32
-        elif wide and "embed_tokens" not in name:
-            kind = gguf.GGMLQuantizationType.Q4_0
-        else:
-            kind = gguf.GGMLQuantizationType.Q8_0
-        new_name = names.get_name(name, try_suffixes=(".weight",))
-        if new_name is None:
-            raise InputError(f"Tensor {name} has no place in a Llama model")
-        writer.add_tensor(new_name, gguf.quantize(weights, kind), raw_dtype=kind)
-        advance(len(tensors))
+    # numpy lets go of the interpreter lock, so threads share the work.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        for name, quantized, kind in pool.map(lambda t: _quantized(*t, config), tensors):
+            new_name = names.get_name(name, try_suffixes=(".weight",))
+            if new_name is None:
+                raise InputError(f"Tensor {name} has no place in a Llama model")
+            writer.add_tensor(new_name, quantized, raw_dtype=kind)
+            advance(len(tensors))
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def _quantized(
+    name: str, stored: NDArray[np.uint16], config: dict[str, Any]
+) -> tuple[str, NDArray[Any], gguf.GGMLQuantizationType]:
+    if name.endswith("q_proj.weight"):
+        stored = _interleave_halves(stored, config["num_attention_heads"])
+    elif name.endswith("k_proj.weight"):
+        stored = _interleave_halves(stored, config["num_key_value_heads"])
+    if stored.ndim == 1:
+        kind = gguf.GGMLQuantizationType.F32
+    elif config["hidden_size"] >= _NARROW_MODEL and "embed_tokens" not in name:
+        kind = gguf.GGMLQuantizationType.Q4_0
+    else:
+        kind = gguf.GGMLQuantizationType.Q8_0
+    weights = np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)  # bfloat16 is its top
+    return name, gguf.quantize(weights, kind), kind
 
 
 def _read_json(path: Path) -> Any:
@@ -100,7 +109,7 @@ def _mapped_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.uint16]]]:
         yield name, data[start:end].view(np.uint16).reshape(entry["shape"])
 
 
-def _interleave_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+def _interleave_halves(weights: NDArray[np.uint16], heads: int) -> NDArray[np.uint16]:
     """llama.cpp rotates neighbouring rows of a head; transformers pairs its two halves."""
     rows, columns = weights.shape
     return weights.reshape(heads, 2, -1, columns).swapaxes(1, 2).reshape(rows, columns)

@@ -68,10 +68,8 @@ class Endpoint:
                 if error.status_code == 429:
                     patience = THROTTLE_PATIENCE
                 wait = max(wait, _retry_after(error.response.headers))
-            except openai.APITimeoutError:
-                problem = "no answer in time"
             except openai.APIConnectionError as error:
-                problem = f"cannot connect ({self._excerpt(str(error.__cause__ or error))})"
+                problem = self._excerpt(_connection_problem(error))
             except (ValueError, RecursionError):
                 problem = f"unexpected reply: {self._excerpt(reply.decode(errors='replace'))}"
             else:
@@ -145,6 +143,15 @@ class Endpoint:
         finally:
             del self._clients[loop]
             await client.close()
+
+
+def _connection_problem(error: BaseException) -> str:
+    # The transport reports a refused connection as a timeout, so look at what lies under it.
+    while error.__cause__ and not isinstance(error, TimeoutError):
+        error = error.__cause__
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    return f"cannot connect ({str(error) or type(error).__name__})"
 
 
 def _retry_after(headers: httpx2.Headers) -> float:

@@ -56,9 +56,9 @@ def wire_message(message: Message) -> dict[str, Any]:
     wire = message.as_openai()
     wire.pop("reasoning_content", None)
     for call, sent in zip(message.tool_calls, wire.get("tool_calls", ()), strict=True):
-        try:
-            call.parse_arguments()
-        except ValueError:  # servers parse the history and would refuse the whole request
+        if (
+            not call.arguments_parse()
+        ):  # servers parse the history and would refuse the whole request
             sent["function"]["arguments"] = jsontext.dumps({"unparsable": call.arguments})
     return wire
 

@@ -39,6 +39,8 @@ def _form(schema: Schema, today: date | None, optional_fields: int) -> Schema:
     if kind == "string":
         if schema.get("format") == "date":
             return {"type": "string", "pattern": _date_pattern(today)}
+        if "HH:MM" in schema.get("description", ""):
+            return {"type": "string", "pattern": "^(0[6-9]|1[0-9]|2[0-2]):[0-5][05]$"}
         longest = max(_LONGEST_TEXT, kept.get("minLength", 0))
         return {"type": "string"} | (kept if "pattern" in kept else {"maxLength": longest} | kept)
     if kind == "integer" and not kept:

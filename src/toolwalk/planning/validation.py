@@ -1,7 +1,7 @@
 """A model's opinion of a proposed edge."""
 
 from toolwalk.planning.graph import Edge
-from toolwalk.planning.wording import field_name, summary, words
+from toolwalk.planning.wording import field_name, words
 from toolwalk.records import Tool
 from toolwalk.records.schemas import closed_object
 from toolwalk.store.journal import SharedModel
@@ -17,8 +17,7 @@ async def is_sound(edge: Edge, source: Tool, target: Tool, model: SharedModel) -
         ruling = await model.answer(
             "edge",
             _SMALL_RULING,
-            source=summary(source),
-            target=summary(target),
+            source=words(source.name),
             output=words(field_name(edge.output)),
             input=words(field_name(edge.input)),
         )

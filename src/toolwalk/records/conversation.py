@@ -24,6 +24,13 @@ class ToolCall:
             raise ValueError("not a JSON object")
         return arguments
 
+    def arguments_parse(self) -> bool:
+        try:
+            self.parse_arguments()
+        except ValueError:
+            return False
+        return True
+
 
 @dataclass(frozen=True, slots=True)
 class Message:

@@ -25,11 +25,3 @@ def spoken_lines(messages: Sequence[Message]) -> str:
         for message in messages
         if message.role in ("user", "assistant") and message.content
     )
-
-
-def plain_line(message: Message, longest: int = 400) -> str:
-    """Shorter, for a small model."""
-    label = {"system": "Rules", "user": "User", "assistant": "Assistant", "tool": "Result"}
-    calls = [f"calls {call.name}({call.arguments})" for call in message.tool_calls]
-    text = " ".join(" ".join([message.content, *calls]).split())
-    return f"{label[message.role]}: {text[:longest]}"
