@@ -28,7 +28,7 @@ def convert(checkpoint: dict[str, Path], target: Path, advance: Callable[[int], 
     tensors = list(_mapped_tensors(checkpoint["model.safetensors"]))
     # numpy lets go of the interpreter lock, so threads share the work.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for name, quantized, kind in pool.map(lambda t: _quantized(*t, config), tensors):
+        for name, quantized, kind in pool.map(lambda t: _quantized(t[0], t[1], config), tensors):
             new_name = names.get_name(name, try_suffixes=(".weight",))
             if new_name is None:
                 raise InputError(f"Tensor {name} has no place in a Llama model")
