@@ -31,6 +31,8 @@ async def say_request(request: Request, position: int, style: str, model: Journa
 def _problem(said: str, request: Request) -> str | None:
     if re.search(r"\byour\b", said, re.I) and not re.search(r"\byour\b", request.text, re.I):
         return "it spoke as the assistant"
+    if re.search(r"['`]that \w", said):
+        return "it quoted the reference to an earlier result"
     for value in request.values:
         # A date may be spelled out, which keeps its day.
         needed = str(int(value[-2:])) if _DATE.fullmatch(value) else value.removesuffix(".0")

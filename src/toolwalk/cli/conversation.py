@@ -1,10 +1,14 @@
 """One conversation, laid out for reading."""
 
+from collections.abc import Callable
+from itertools import groupby
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from toolwalk.cli.terminal import harmless
+from toolwalk.datasets.export.splitting import Split
 from toolwalk.records import Attempt, Message, Verdict
 
 _ROLE_STYLES = {"system": "dim", "user": "bold cyan", "assistant": "bold green", "tool": "yellow"}
@@ -37,6 +41,24 @@ def print_attempt(attempt: Attempt) -> None:
         role = Text(message.role, _ROLE_STYLES[message.role])
         table.add_row(str(index), role, Text("\n").join(lines))
     console.print(table)
+
+
+def print_tokens(attempt: Attempt, made: Split, decode: Callable[[list[int]], str]) -> None:
+    """Brackets mark the trained tokens too, for where there is no colour."""
+    console = Console(highlight=False, soft_wrap=True)
+    if attempt.status != "accepted":
+        console.print(f"Conversation {attempt.index} is {attempt.status}: none of it is trained.")
+    for number, row in enumerate(made.rows, 1):
+        counts = f"{row.tokens:,} tokens, {row.trained_tokens:,} trained, between ⟦ and ⟧"
+        console.print(_text(f"Row {number} of {len(made.rows)}: {counts}", "bold"))
+        labelled = zip(row.data["input_ids"], row.data["labels"], strict=True)
+        text = Text()
+        for trained, pairs in groupby(labelled, lambda pair: pair[1] >= 0):
+            piece = harmless(decode([token for token, _ in pairs]))
+            text.append(f"⟦{piece}⟧" if trained else piece, "black on green" if trained else "dim")
+        console.print(text, end="\n\n")
+    for index, reason in sorted(made.left_out.items()):
+        console.print(_text(f"Message {index} is left out. {reason}", "bold red"))
 
 
 def _lines(message: Message) -> list[Text]:

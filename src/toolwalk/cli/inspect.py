@@ -1,13 +1,13 @@
 """`toolwalk status` and `toolwalk show`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from toolwalk.cli import options
 from toolwalk.cli.summary import print_status
 from toolwalk.cli.terminal import print_json
-from toolwalk.records import RunError
+from toolwalk.records import InputError, RunError
 
 
 def status(run: options.RunFolder, as_json: options.AsJson = False) -> None:
@@ -22,11 +22,18 @@ def show(
     id: Annotated[
         str | None, typer.Argument(help="An index or id. [default: the first accepted]")
     ] = None,
+    tokenizer: options.Tokenizer = None,
+    chat_template: options.ChatTemplate = None,
+    template_option: options.TemplateOptions = None,
+    reasoning: options.Reasoning = "keep",
     as_json: options.AsJson = False,
 ) -> None:
-    """Print one conversation with its verdicts."""
-    from toolwalk.cli.conversation import print_attempt
-    from toolwalk.datasets.formats import record_row
+    """Print one conversation with its verdicts or, with a tokenizer, its trained tokens."""
+    from toolwalk.cli.conversation import print_attempt, print_tokens
+    from toolwalk.datasets.export.options import ExportOptions
+    from toolwalk.datasets.export.records import record_row
+    from toolwalk.datasets.export.splitting import split
+    from toolwalk.datasets.export.tokens.labeller import Labeller
     from toolwalk.orchestration.run import Run
 
     opened = Run(run)
@@ -36,7 +43,18 @@ def show(
         attempt = first
     else:
         raise RunError(f"{run} holds no conversation yet")
-    if as_json:
+    if tokenizer:
+        labeller = Labeller(tokenizer, chat_template, options.named_values(template_option))
+        chosen: dict[str, Any] = {"reasoning": reasoning}
+        made = split(attempt, "tokens", ExportOptions(**chosen), labeller)
+        if as_json:
+            for row in made.rows:
+                print_json(row.data)
+        else:
+            print_tokens(attempt, made, labeller.encoder.decode)
+    elif chat_template:
+        raise InputError("Name a tokenizer (--tokenizer): a chat template needs one")
+    elif as_json:
         print_json(record_row(attempt))
     else:
         print_attempt(attempt)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from toolwalk.records import InputError
+from toolwalk.records import InputError, jsontext
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -40,8 +40,33 @@ TopK = Annotated[int | None, typer.Option(min=1, metavar="K", help="Edges kept f
 NoValidate = Annotated[
     bool, typer.Option("--no-validate", help="Take edges without asking a model about them.")
 ]
+Tokenizer = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A Hugging Face repository or a folder.")
+]
+ChatTemplate = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="In place of the tokenizer's own template.")
+]
+TemplateOptions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A template variable, such as reasoning_effort=low."),
+]
+Reasoning = Annotated[str, typer.Option(metavar="keep|drop", help="The assistant's reasoning.")]
 
 _PYTHON_ONLY = ("catalog", "user", "assistant", "tool", "checks")
+
+
+def named_values(pairs: list[str] | None) -> dict[str, Any]:
+    """A value is JSON if it reads as JSON, and text if not."""
+    values = {}
+    for pair in pairs or ():
+        name, separator, text = pair.partition("=")
+        if not separator:
+            raise InputError(f"Expected NAME=VALUE, and got '{pair}'")
+        try:
+            values[name] = jsontext.loads(text)
+        except ValueError:
+            values[name] = text
+    return values
 
 
 def settings_from(config: Path | None, **flags: Any) -> dict[str, Any]:

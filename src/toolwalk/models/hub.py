@@ -1,6 +1,6 @@
 """Files from the Hugging Face hub."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,6 +30,19 @@ def _asking(repository: str) -> Iterator[None]:
 def list_files(repository: str) -> list[str]:
     with _asking(repository):
         return huggingface_hub.list_repo_files(repository)
+
+
+def finder(repository: str) -> Callable[[str], Path | None]:
+    """Gives a file by name, or None if there is none. Without the hub, its cache answers."""
+    try:
+        files = list_files(repository)
+    except ModelError:
+        config = huggingface_hub.try_to_load_from_cache(repository, "tokenizer_config.json")
+        if not isinstance(config, str):
+            raise
+        folder = Path(config).parent
+        return lambda name: folder / name if (folder / name).exists() else None
+    return lambda name: download(repository, name) if name in files else None
 
 
 def download(repository: str, name: str) -> Path:

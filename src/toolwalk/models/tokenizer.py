@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-import tokenizers
-
 from toolwalk.records import InputError
 
 
 def load_tokenizer(path: Path) -> Any:
     """A tokenizer with `encode` and `decode` that neither pads nor truncates."""
+    import tokenizers
+
     try:
         tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
         if hasattr(tokenizer, "compile"):
@@ -20,3 +20,9 @@ def load_tokenizer(path: Path) -> Any:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
+
+
+def added_tokens(tokenizer: Any) -> list[Any]:
+    if hasattr(tokenizer, "added_tokens"):
+        return list(tokenizer.added_tokens.values())
+    return list(tokenizer.get_added_tokens_decoder().values())

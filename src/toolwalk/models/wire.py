@@ -53,13 +53,8 @@ def _is_strict(schema: Any) -> bool:
 
 
 def wire_message(message: Message) -> dict[str, Any]:
-    wire = message.as_openai()
+    wire = message.as_openai(parsable=True)
     wire.pop("reasoning_content", None)
-    for call, sent in zip(message.tool_calls, wire.get("tool_calls", ()), strict=True):
-        if (
-            not call.arguments_parse()
-        ):  # servers parse the history and would refuse the whole request
-            sent["function"]["arguments"] = jsontext.dumps({"unparsable": call.arguments})
     return wire
 
 

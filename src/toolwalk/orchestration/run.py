@@ -1,13 +1,16 @@
 """A run folder, seen from Python."""
 
 import os
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from toolwalk.datasets.formats import messages_row, record_row
-from toolwalk.files.atomic import replacing
-from toolwalk.records import Attempt, InputError, Outcome, RunError, jsontext
-from toolwalk.store.folder import is_run_file, open_for_reading
+from toolwalk.datasets.export.options import ExportOptions
+from toolwalk.datasets.export.pipeline import export
+from toolwalk.datasets.export.summary import ExportSummary
+from toolwalk.records import Attempt, InputError, Outcome, ToolwalkWarning
+from toolwalk.store.folder import open_for_reading
 from toolwalk.store.status import Status, status_of
 
 _LARGEST_INDEX = 2**62
@@ -40,21 +43,21 @@ class Run:
                 return attempt
         raise InputError(f"{self.folder} has no conversation '{key}'")
 
-    def export(self, format: str, path: str | os.PathLike[str]) -> int:
-        if format not in ("messages", "records"):
-            raise InputError(f"There is no format '{format}'. The formats are: messages, records")
-        if is_run_file(Path(path)):
-            raise InputError(f"{path} belongs to a run. Name another file.")
-        records = format == "records"
-        rows = 0
-        with replacing(Path(path)) as partial, partial.open("wb") as file:
-            for attempt in self.attempts(None if records else "accepted"):
-                file.write(jsontext.encode((record_row if records else messages_row)(attempt)))
-                file.write(b"\n")
-                rows += 1
-            if not rows:
-                raise RunError(f"{self.folder} has nothing to export")
-        return rows
+    def export(
+        self,
+        format: str,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        merge: Sequence["Run | str | os.PathLike[str]"] = (),
+        **options: Any,
+    ) -> ExportSummary:
+        """Write this run, and those in `merge`, for a trainer. docs/export.md has the `options`."""
+        runs = [self, *(run if isinstance(run, Run) else Run(run) for run in merge)]
+        target = None if path is None else Path(path).expanduser()
+        summary = export([run.folder for run in runs], format, target, ExportOptions(**options))
+        for warning in summary.warnings:
+            warnings.warn(warning, ToolwalkWarning, stacklevel=2)
+        return summary
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"

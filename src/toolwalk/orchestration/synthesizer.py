@@ -12,6 +12,8 @@ from langgraph.graph import StateGraph
 
 from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
 from toolwalk.catalog import Catalog
+from toolwalk.datasets.export.options import ExportOptions
+from toolwalk.datasets.export.pipeline import export
 from toolwalk.filters.checks import Check, name_of
 from toolwalk.models import embeddings
 from toolwalk.models.connect import ModelLike
@@ -166,7 +168,7 @@ def _finished(folder: Path) -> Run:
     run = Run(folder)
     status = run.status()
     if status.accepted:
-        run.export("messages", folder / DATASET)
+        export([folder], "messages", folder / DATASET, ExportOptions(), companions=False)
     if status.turns_without_reasoning:
         warnings.warn(
             f"{status.turns_without_reasoning} of {status.trained_turns} trained turns have no "

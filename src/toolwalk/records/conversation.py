@@ -24,6 +24,17 @@ class ToolCall:
             raise ValueError("not a JSON object")
         return arguments
 
+    def arguments_object(self) -> dict[str, Any]:
+        """For a reader that takes nothing but an object: broken arguments are wrapped in one."""
+        try:
+            return self.parse_arguments()
+        except ValueError:
+            return {"unparsable": self.arguments}
+
+    def _text(self, parsable: bool) -> str:
+        broken = parsable and not self.arguments_parse()
+        return jsontext.dumps(self.arguments_object()) if broken else self.arguments
+
     def arguments_parse(self) -> bool:
         try:
             self.parse_arguments()
@@ -42,7 +53,8 @@ class Message:
     cut_off: bool = False  # the model was stopped before it finished
     is_error: bool = False  # on a tool's result
 
-    def as_openai(self) -> dict[str, Any]:
+    def as_openai(self, *, parsable: bool = False) -> dict[str, Any]:
+        """Servers and trainers parse every call, so `parsable` wraps broken arguments."""
         message: dict[str, Any] = {"role": self.role, "content": self.content}
         if self.reasoning:
             message["reasoning_content"] = self.reasoning
@@ -51,7 +63,7 @@ class Message:
                 {
                     "id": call.id,
                     "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments},
+                    "function": {"name": call.name, "arguments": call._text(parsable)},
                 }
                 for call in self.tool_calls
             ]

@@ -1,13 +1,11 @@
-"""An attempt as the rows of each export format."""
+"""The `records` format: every attempt with its verdicts. It is for reading, not for training."""
 
 from typing import Any
 
 from toolwalk.records import Attempt
 
-Row = dict[str, Any]
 
-
-def record_row(attempt: Attempt) -> Row:
+def record_row(attempt: Attempt) -> dict[str, Any]:
     trajectory = attempt.trajectory
     return {
         "index": attempt.index,
@@ -27,11 +25,3 @@ def record_row(attempt: Attempt) -> Row:
             for verdict in attempt.verdicts
         ],
     }
-
-
-def messages_row(attempt: Attempt) -> Row:
-    trained = attempt.trained_turns()
-    messages = [message.as_openai() for message in attempt.trajectory.messages]
-    for index, _ in attempt.trajectory.turns():
-        messages[index]["weight"] = int(index in trained)
-    return {"messages": messages, "tools": [tool.as_openai() for tool in attempt.trajectory.tools]}

@@ -1,0 +1,1 @@
+"""Judged conversations as training files."""

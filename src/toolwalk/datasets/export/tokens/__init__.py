@@ -1,0 +1,1 @@
+"""Token ids and labels under any chat template, without torch or transformers."""
