@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
     from toolwalk.catalog import Catalog
     from toolwalk.models.settings import Model
+    from toolwalk.orchestration.filtering import Filter
     from toolwalk.orchestration.run import Run
     from toolwalk.orchestration.synthesizer import Synthesizer
     from toolwalk.records import (
@@ -30,6 +31,7 @@ __all__ = [
     "AssistantAgent",
     "Attempt",
     "Catalog",
+    "Filter",
     "Finding",
     "InputError",
     "Message",
@@ -53,6 +55,7 @@ __all__ = [
 _HOMES = {
     "AssistantAgent": "agents",
     "Catalog": "catalog",
+    "Filter": "orchestration.filtering",
     "Model": "models.settings",
     "Run": "orchestration.run",
     "Synthesizer": "orchestration.synthesizer",

@@ -3,13 +3,17 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
-from toolwalk.catalog.definitions import definitions_in, tool_from
+from toolwalk.catalog import mcp_server
+from toolwalk.catalog.definitions import tool_from
 from toolwalk.catalog.dialects import parameters_schema, returns_schema
 from toolwalk.catalog.names import distinctly_named
-from toolwalk.catalog.sources import tools_at
+from toolwalk.catalog.sources import definitions_of, tools_at, tools_from
+from toolwalk.files.python_files import is_python_reference, load_reference
 from toolwalk.files.rows import SetAside, refuse
 from toolwalk.records import InputError, Tool, ToolwalkWarning
 
@@ -26,7 +30,7 @@ class Catalog:
 
     @classmethod
     def load(cls, *sources: Any, strict: bool = False) -> Self:
-        """Each source is a file, a folder, a definition, a `Tool`, or a list of these.
+        """A source is a file, folder, `mcp:` server, definition, function, tool or list of these.
 
         A broken tool is left out with a warning, or is an InputError if `strict`.
         """
@@ -58,22 +62,38 @@ class Catalog:
 
 
 def _tools_from(source: Any, set_aside: SetAside) -> Iterator[Tool]:
-    if isinstance(source, str | os.PathLike):
-        yield from tools_at(Path(source).expanduser(), set_aside)
-    elif isinstance(source, list | tuple | Catalog):
+    if isinstance(source, list | tuple | Catalog):
         for item in source:
             yield from _tools_from(item, set_aside)
+    elif isinstance(source, str) and source.startswith(mcp_server.PREFIX):
+        yield from tools_from(mcp_server.listed_tools(source), "MCP server", set_aside)
+    elif isinstance(source, str) and source.startswith(("http://", "https://")):
+        raise InputError("Nothing is fetched: save the file first. An MCP server is named mcp:URL.")
+    elif isinstance(source, str | os.PathLike) and is_python_reference(str(source)):
+        yield from _tools_from(load_reference(str(source)), set_aside)
+    elif isinstance(source, str | os.PathLike):
+        yield from tools_at(Path(source).expanduser(), set_aside)
     else:
         try:
-            yield from _tools_from_object(source)
+            yield from _tools_from_object(source, set_aside)
         except ValueError as error:
             raise InputError(str(error)) from None
 
 
-def _tools_from_object(source: Any) -> list[Tool]:
+def _tools_from_object(source: Any, set_aside: SetAside) -> Iterator[Tool]:
     if isinstance(source, Tool):
         parameters, returns = parameters_schema(source.parameters), returns_schema(source.returns)
-        return [Tool(source.name, source.description, parameters, returns, source.original_name)]
-    if isinstance(source, dict):
-        return [tool_from(definition) for definition in definitions_in(source)]
-    raise ValueError(f"A {type(source).__name__} is not a source of tools")
+        yield replace(source, parameters=parameters, returns=returns)
+    elif isinstance(source, dict):
+        yield from map(tool_from, definitions_of(source, "The document", set_aside))
+    else:
+        from toolwalk.catalog import python_tools
+
+        if not isinstance(source, ModuleType):
+            yield tool_from(python_tools.definition_of(source))
+            return
+        for member in python_tools.tools_of(source):
+            try:
+                yield tool_from(python_tools.definition_of(member))
+            except ValueError as error:
+                set_aside(f"{source.__file__}: {error}")

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from toolwalk.catalog import toolbench
 from toolwalk.catalog.dialects import parameters_schema, returns_schema
-from toolwalk.records import Tool, jsontext
+from toolwalk.files.rows import TOO_DEEP, is_too_deep
+from toolwalk.records import Tool
+from toolwalk.records.literals import loose_loads
 
 _NAME = ("name", "api_name")
 _DESCRIPTION = ("description", "api_description", "title")
@@ -19,7 +22,8 @@ def _first(definition: dict[str, Any], keys: tuple[str, ...]) -> Any:
 
 def _unwrapped(definition: Any) -> Any:
     while isinstance(definition, dict) and isinstance(definition.get("function"), dict):
-        definition = definition["function"]
+        beside = {key: definition[key] for key in (*_OUTPUTS, "required") if key in definition}
+        definition = beside | definition["function"]
     return definition
 
 
@@ -27,19 +31,27 @@ def parsed_if_text(value: Any) -> Any:
     """Datasets often hold JSON inside a string."""
     if not isinstance(value, str):
         return value
-    return jsontext.loads(value) if value.strip() else None
+    parsed = loose_loads(value) if value.strip() else None
+    if is_too_deep(parsed):
+        raise ValueError(TOO_DEEP)
+    return parsed
 
 
 def definitions_in(value: Any) -> list[Any]:
     """The definitions in a row that lists some, or else the row as one definition."""
     if isinstance(value, dict):
+        if "name" in value and value.keys() & set(_INPUTS):
+            return [value]
         if isinstance(value.get("result"), dict):  # a JSON-RPC reply
             return definitions_in(value["result"])
+        if isinstance(value.get("api_list"), list):
+            return toolbench.definitions_of(value)
         for key in _LISTS:
             if isinstance(value.get(key), list | str):
                 return definitions_in(parsed_if_text(value[key]) or [])
     if isinstance(value, list):
-        return [definition for item in value for definition in definitions_in(item)]
+        items = (parsed_if_text(v) if isinstance(v, str) and v[:1] == "{" else v for v in value)
+        return [definition for item in items for definition in definitions_in(item)]
     return [value]
 
 
@@ -49,7 +61,7 @@ def tool_from(definition: Any) -> Tool:
     name = _first(definition, _NAME) if isinstance(definition, dict) else None
     if not isinstance(name, str) or not name.strip():
         raise ValueError("not a tool definition: it has no name")
-    if not any(key in definition for key in (*_DESCRIPTION, *_INPUTS, *_INPUT_PARTS, *_OUTPUTS)):
+    if not definition.keys() & {"type", *_DESCRIPTION, *_INPUTS, *_INPUT_PARTS, *_OUTPUTS}:
         raise ValueError(f"'{name}' is not a tool definition: it has no description or parameters")
     description = _first(definition, _DESCRIPTION) or ""
     try:

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from toolwalk.catalog.references import References
 from toolwalk.catalog.type_names import JSON_TYPES, says_optional, schema_for, union
-from toolwalk.records import Schema
+from toolwalk.records import Schema, jsontext
 from toolwalk.records.schemas import map_children, resolve_pointer, schema_problem
 
 _COMBINERS = ("anyOf", "oneOf", "allOf")
@@ -55,6 +56,8 @@ def returns_schema(written: Any) -> Schema | None:
 def valid_schema(written: Schema) -> Schema:
     """Raise ValueError if it cannot be mended."""
     schema = _without_dead_references(_mended(written))
+    if b'"$ref"' in jsontext.encode(schema):  # a validator would follow a blow-up too
+        References(schema, "A schema").expanded(schema)
     if problem := schema_problem(schema):
         raise ValueError(f"not a valid JSON Schema: {problem}")
     return schema

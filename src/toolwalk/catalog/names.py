@@ -24,12 +24,15 @@ def accepted_name(name: str) -> str:
     return f"{safe[: _LONGEST - 9] or 'tool'}_{jsontext.digest(name).hex()[:8]}"
 
 
+def content_key(tool: Tool) -> str:
+    return json.dumps((tool.name, tool.description, tool.parameters, tool.returns), sort_keys=True)
+
+
 def distinctly_named(tools: Iterable[Tool]) -> tuple[Tool, ...]:
     """Merge exact duplicates. Of unlike tools with one name, the later get `_2`, `_3`."""
     distinct: dict[str, Tool] = {}
     for tool in tools:
-        content = (tool.name, tool.description, tool.parameters, tool.returns)
-        distinct.setdefault(json.dumps(content, sort_keys=True), tool)
+        distinct.setdefault(content_key(tool), tool)
     # A name that is fine as written is never given to a tool that had to be renamed.
     reserved = {tool.name for tool in distinct.values()}
     taken: set[str] = set()

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from toolwalk import __version__
-from toolwalk.cli import export, inspect, synthesize, tools
+from toolwalk.cli import export, filtering, inspect, synthesize, tools
 from toolwalk.cli.terminal import report_errors
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(synthesize.synthesize)
+app.command("filter")(filtering.filter_)
+app.command()(filtering.audit)
 app.command()(inspect.status)
 app.command()(inspect.show)
 app.command()(export.export)

@@ -40,6 +40,12 @@ TopK = Annotated[int | None, typer.Option(min=1, metavar="K", help="Edges kept f
 NoValidate = Annotated[
     bool, typer.Option("--no-validate", help="Take edges without asking a model about them.")
 ]
+OwnChecks = Annotated[
+    list[str] | None, typer.Option(metavar="FILE.py:NAME", help="A check of your own.")
+]
+SkipChecks = Annotated[
+    list[str] | None, typer.Option(metavar="CODE", help="A check to switch off.")
+]
 Tokenizer = Annotated[
     str | None, typer.Option(metavar="NAME", help="A Hugging Face repository or a folder.")
 ]
@@ -53,6 +59,13 @@ TemplateOptions = Annotated[
 Reasoning = Annotated[str, typer.Option(metavar="keep|drop", help="The assistant's reasoning.")]
 
 _PYTHON_ONLY = ("catalog", "user", "assistant", "tool", "checks")
+
+
+def synthesis_settings() -> set[str]:
+    """One file can serve every command, so the others pass over these."""
+    from toolwalk.orchestration.settings import Settings
+
+    return {*Settings.model_fields, "embedder", "n", "concurrency", "max_attempts"}
 
 
 def named_values(pairs: list[str] | None) -> dict[str, Any]:

@@ -21,7 +21,8 @@ _SECONDS_OF_SILENCE = 60
 class ProgressDisplay:
     """Appears at the first report, so that it does not fight a download's own bar."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, outcomes: bool = True) -> None:
+        self._outcomes = outcomes
         self._live = Live(console=Console(stderr=True), transient=True, redirect_stdout=False)
         self._spinner = Spinner("dots")
         self._start: tuple[float, Progress] | None = None
@@ -37,7 +38,7 @@ class ProgressDisplay:
     def __call__(self, progress: Progress) -> None:
         now = time.monotonic()
         self._start = self._start or (now, progress)
-        line = _line(progress, self._start[1], now - self._start[0])
+        line = _line(progress, self._start[1], now - self._start[0], self._outcomes)
         if sys.stderr.isatty():
             row = Table.grid(padding=(0, 1))
             row.add_row(self._spinner, ProgressBar(progress.target, progress.done, width=16), line)
@@ -51,10 +52,11 @@ class ProgressDisplay:
             note(line)
 
 
-def _line(progress: Progress, first: Progress, seconds: float) -> str:
+def _line(progress: Progress, first: Progress, seconds: float, outcomes: bool) -> str:
     parts = [f"{progress.accepted:,} accepted", f"{progress.rejected:,} rejected"]
     parts += [f"{n:,} {s}" for s in ("unjudged", "failed") if (n := getattr(progress, s))]
-    parts += [f"{progress.masked_turns:,} turns masked", f"{progress.tokens:,} tokens"]
+    parts += [f"{progress.masked_turns:,} turns masked"]
+    parts = [*(parts if outcomes else ()), f"{progress.tokens:,} tokens"]
     left = max(0, progress.target - progress.done)
     if (made := progress.done - first.done) > 0:
         parts.append(f"{_duration(seconds / made * left)} left")

@@ -48,6 +48,10 @@ def print_status(status: "Status", as_json: bool) -> None:
     wanted = f" of {status.target:,} wanted" if status.target else ""
     say(f"Conversations: {status.accepted:,} accepted{wanted}, {', '.join(others)}")
     say(f"Turns:         {status.trained_turns:,} trained, {status.masked_turns:,} masked")
+    if status.rules_only:
+        say("Judged by:     the checks alone; no model has read these conversations")
+    if status.set_aside:
+        say(f"Set aside:     {counted(status.set_aside, 'broken row')}, listed in the run's log")
     for title, tally in (("Not accepted:", status.reasons), ("Masked for:", status.mask_reasons)):
         if tally:
             say(f"{title:<15}" + ", ".join(f"{code} {count:,}" for code, count in tally.items()))

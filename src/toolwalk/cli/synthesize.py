@@ -20,7 +20,7 @@ Training data needs a stronger model, such as: toolwalk synthesize --model gpt-4
 def synthesize(
     tools: Annotated[
         list[str] | None,
-        typer.Argument(help="Files or folders of tools. [default: the starter catalog]"),
+        typer.Argument(help="Files, folders or mcp: servers. [default: the starter catalog]"),
     ] = None,
     n: Annotated[
         int | None,
@@ -50,6 +50,8 @@ def synthesize(
         bool, typer.Option("--prompted-tools", help="For a model without native tool calling.")
     ] = False,
     prompts: options.PromptFolder = None,
+    check: options.OwnChecks = None,
+    skip_check: options.SkipChecks = None,
     embedder: options.EmbedderName = None,
     no_validate: options.NoValidate = False,
     strict: options.Strict = False,
@@ -57,6 +59,7 @@ def synthesize(
 ) -> None:
     """Make conversations until N are accepted."""
     from toolwalk.catalog import Catalog
+    from toolwalk.files.python_files import load_function
 
     catalog = Catalog.load(*tools, strict=strict) if tools else Catalog.starter()
     settings = options.settings_from(
@@ -71,10 +74,12 @@ def synthesize(
         prompt_reasoning=prompt_reasoning or None,
         prompts=prompts,
         embedder=embedder,
+        skip_checks=skip_check,
         validate_edges=False if no_validate else None,
     )
     if prompted_tools:
         _prompt_for_tools(settings)
+    own_checks = [load_function(reference) for reference in check or ()]
     target = settings.pop("n", 1)
     limits = {name: settings.pop(name, None) for name in ("concurrency", "max_attempts")}
 
@@ -82,7 +87,7 @@ def synthesize(
         from toolwalk.cli.progress import ProgressDisplay
         from toolwalk.orchestration.synthesizer import Synthesizer
 
-        synthesizer = Synthesizer(catalog, **settings)
+        synthesizer = Synthesizer(catalog, checks=own_checks, **settings)
         if "model" not in settings or settings["model"].name == "local":
             note(_EMBEDDED_NOTICE)
         gc.freeze()

@@ -12,7 +12,7 @@ app = typer.Typer(help="Look at a catalog.", no_args_is_help=True, rich_markup_m
 
 Sources = Annotated[
     list[str] | None,
-    typer.Argument(help="Files or folders of tools. [default: the starter catalog]"),
+    typer.Argument(help="Files, folders or mcp: servers. [default: the starter catalog]"),
 ]
 
 

@@ -1,8 +1,9 @@
 """Read a whole JSON, YAML or TOML document."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -11,6 +12,34 @@ from toolwalk.files.text import read_text
 from toolwalk.records import InputError
 
 MAX_YAML_NODES = 2_000_000
+
+
+_BASE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PLAIN_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]*)",
+    "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?",
+    "merge": r"<<",
+}
+
+
+class _JsonLoader(_BASE_LOADER):  # type: ignore[misc]
+    """Reads scalars as YAML 1.2 does: `no`, `12:30` and `2024-05-01` stay text."""
+
+    yaml_implicit_resolvers: ClassVar = {
+        None: [
+            (f"tag:yaml.org,2002:{t}", re.compile(f"(?:{p})$")) for t, p in _PLAIN_SCALARS.items()
+        ]
+    }
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _as_json(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_as_json(child) for child in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
@@ -37,14 +66,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def read_yaml(path: Path) -> Any:
     text = read_text(path)
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        _refuse_blow_ups(yaml.parse(text, loader), path)
-        return yaml.load(text, loader)
+        _refuse_blow_ups(yaml.parse(text, _JsonLoader), path)
+        return _as_json(yaml.load(text, _JsonLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
 
 

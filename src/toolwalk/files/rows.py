@@ -14,7 +14,7 @@ from toolwalk.records import InputError, jsontext
 MAX_NESTING = 64
 
 _CHUNK = 2**20
-_TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
+TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # Joined files leave byte order marks between values.
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 
@@ -111,7 +111,7 @@ class _Scanner:
         if undecoded := undecoded_problem(self._text[self._at : end]):
             raise self._error(undecoded[1], lines_on=undecoded[0])
         if is_too_deep(value):
-            raise self._error(_TOO_DEEP)
+            raise self._error(TOO_DEEP)
         row = Row(value, self._path, self.line, position)
         self._advance_to(end)
         self._had_a_row |= position is None and self.line == row.line
@@ -137,7 +137,7 @@ class _Scanner:
                 if self._text.find("\n", error.pos) >= 0 or not self._read_more():
                     raise self._syntax_error(error) from None
             except RecursionError:
-                raise self._error(_TOO_DEEP) from None
+                raise self._error(TOO_DEEP) from None
             except ValueError as error:
                 raise self._error(str(error)) from None
 

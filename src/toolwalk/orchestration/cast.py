@@ -10,14 +10,14 @@ from toolwalk.models.connect import ModelLike, chat_model
 from toolwalk.models.settings import Model, with_base_url
 from toolwalk.models.waiting import gather_all
 from toolwalk.prompts import Prompts
-from toolwalk.records import InputError, Message, ReplyError
+from toolwalk.records import InputError, Message, ReplyError, jsontext
 from toolwalk.store.journal import TRIES, JournalledModel
 from toolwalk.store.run_database import RUN_WIDE, RunDatabase
 
 PROMPTS_BY_ROLE = {
     "planner": ("completion", "edge", "intent"),
     "user": ("user",),
-    "assistant": ("assistant", "assistant_reasoning", "assistant_tools"),
+    "assistant": ("assistant", "assistant_reasoning", "assistant_tools", "reasoning"),
     "tool": ("tool",),
     "judge": ("trajectory_judge", "turn_judge"),
 }
@@ -60,14 +60,13 @@ class Cast:
         sample: int,
         seed: int,
         tries: int = TRIES,
-        variant: str = "",
     ) -> JournalledModel:
         return JournalledModel(
             *(self.models[role], self.prompts[role], database, role),
             sample=sample,
             seed=seed,
             tries=tries,
-            variant=variant,
+            variant=jsontext.dumps(self.models[role].identity),
         )
 
     def identity(self, role: str) -> dict[str, Any]:

@@ -10,10 +10,9 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
-from toolwalk.orchestration.judging import ending
 from toolwalk.orchestration.state import State
 from toolwalk.records import InputError, Message, Reason, ReplyError, ToolCall, Trajectory, jsontext
-from toolwalk.records.calls import call_fault
+from toolwalk.records.calls import call_fault, reads_as_error
 
 _ID_ALPHABET = string.ascii_letters + string.digits
 _ID_LENGTH = 9  # the only length that Mistral's templates take
@@ -110,8 +109,7 @@ async def _result_of(call: ToolCall, messages: Sequence[Message], players: Playe
     else:
         result = await players.tool.respond(call, messages)
     content = result if isinstance(result, str) else jsontext.dumps(result)
-    is_error = isinstance(result, dict) and len(result) == 1 and bool(result.get("error"))
-    return Message("tool", content, tool_call_id=call.id, is_error=is_error)
+    return Message("tool", content, tool_call_id=call.id, is_error=reads_as_error(content))
 
 
 def _with_call_ids(turn: Message, trajectory_id: str, position: int) -> Message:
@@ -135,4 +133,5 @@ def _stopped(reason: str, state: State) -> Command[Any]:
 
 def _failed(error: ReplyError, trajectory: Trajectory) -> Command[Any]:
     trajectory = replace(trajectory, stop_reason=error.code)
-    return ending("failed", [Reason(error.code, error.detail)], trajectory=trajectory, verdicts=())
+    outcome = {"status": "failed", "reasons": (Reason(error.code, error.detail),), "verdicts": ()}
+    return Command(goto="__end__", update=outcome | {"trajectory": trajectory})

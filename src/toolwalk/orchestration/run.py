@@ -10,7 +10,7 @@ from toolwalk.datasets.export.options import ExportOptions
 from toolwalk.datasets.export.pipeline import export
 from toolwalk.datasets.export.summary import ExportSummary
 from toolwalk.records import Attempt, InputError, Outcome, ToolwalkWarning
-from toolwalk.store.folder import open_for_reading
+from toolwalk.store.folder import DATASET, open_for_reading
 from toolwalk.store.status import Status, status_of
 
 _LARGEST_INDEX = 2**62
@@ -61,3 +61,13 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+
+def write_dataset(folder: Path) -> Run:
+    """The folder's own `messages` file, which never outlives the verdicts that it came from."""
+    run = Run(folder)
+    if run.status().accepted:
+        export([folder], "messages", folder / DATASET, ExportOptions(), companions=False)
+    else:
+        (folder / DATASET).unlink(missing_ok=True)
+    return run

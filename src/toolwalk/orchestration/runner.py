@@ -1,24 +1,23 @@
-"""Keeps the graph busy until enough conversations are accepted."""
+"""Keeps attempts in flight, stores each as it ends, and reports progress."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from langgraph.graph.state import CompiledStateGraph
-from langsmith import tracing_context
-
 from toolwalk.models.waiting import cancel_all
-from toolwalk.records import Attempt, ToolwalkError
+from toolwalk.records import Attempt, InputError, ToolwalkError
 from toolwalk.records.log import log_event
 from toolwalk.store.run_database import RunDatabase
-from toolwalk.store.status import status_of, tokens_used
+from toolwalk.store.status import tokens_used
 
-Graph = CompiledStateGraph[Any, Any, Any, Any]
+Work = Coroutine[Any, Any, Attempt]
 
-_REPORT_SECONDS = 0.5
+CONCURRENCY = 16
+_REPORT_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +30,15 @@ class Progress:
     failed: int
     masked_turns: int
     tokens: int
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def require_counts(**counts: Any) -> None:
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, int) and count >= 1):
+            raise InputError(f"{name} must be a whole number of 1 or more")
 
 
 @contextmanager
@@ -48,73 +56,59 @@ def judging_round(database: RunDatabase) -> Iterator[int]:
 
 
 class Runner:
+    """`counts` has the attempts that are settled, by status."""
+
     def __init__(
-        self,
-        graph: Graph,
-        database: RunDatabase,
-        *,
-        target: int,
-        max_attempts: int,
-        on_progress: Callable[[Progress], None] | None,
+        self, database: RunDatabase, target: int, on_progress: OnProgress | None, *, all_count: bool
     ) -> None:
-        self._graph = graph
+        self.counts: Counter[str] = Counter()
+        self.masked_turns = 0
         self._database = database
         self._target = target
         self._on_progress = on_progress
-        self._statuses = database.statuses()
-        self._counts = Counter(self._statuses.values())
-        self._masked_turns = status_of(database).masked_turns
-        self._unjudged = sorted(i for i, status in self._statuses.items() if status == "unjudged")
-        self._unjudged.reverse()
-        self._fresh = (index for index in range(max_attempts) if index not in self._statuses)
-        self._attempts_left = max_attempts - sum(index < max_attempts for index in self._statuses)
+        self._all_count = all_count
+        self._reported = 0.0
         self._running: set[asyncio.Task[None]] = set()
 
-    def has_work(self) -> bool:
-        short = self._counts["accepted"] < self._target
-        return bool(self._unjudged) or (short and self._attempts_left > 0)
+    @property
+    def in_flight(self) -> int:
+        return len(self._running)
 
-    async def run(self, concurrency: int) -> None:
+    async def run(self, next_work: Callable[[], Work | None], concurrency: int) -> None:
+        """Until `next_work` has nothing while nothing is in flight."""
         try:
-            with tracing_context(enabled=False):
-                while self._start_more(concurrency):
-                    self._report()
-                    done, _ = await asyncio.wait(
-                        self._running, timeout=_REPORT_SECONDS, return_when="FIRST_COMPLETED"
-                    )
-                    for task in done:
-                        task.result()
-                    self._running -= done
+            while True:
+                while len(self._running) < concurrency and (work := next_work()):
+                    self._running.add(asyncio.create_task(self._settle(work)))
+                if not self._running:
+                    break
+                self.report()
+                done, _ = await asyncio.wait(
+                    self._running, timeout=_REPORT_SECONDS, return_when="FIRST_COMPLETED"
+                )
+                for task in done:
+                    task.result()
+                self._running -= done
         finally:
+            await asyncio.sleep(
+                0
+            )  # a task cancelled before it starts would leave its work unawaited
             await cancel_all(self._running)
-        self._report()
+        self.report(force=True)
 
-    def _start_more(self, concurrency: int) -> bool:
-        while len(self._running) < concurrency and (index := self._next_index()) is not None:
-            self._running.add(asyncio.create_task(self._attempt(index)))
-        return bool(self._running)
+    def report(self, *, force: bool = False) -> None:
+        if self._on_progress and (force or time.monotonic() - self._reported >= _REPORT_SECONDS):
+            self._reported = time.monotonic()
+            counts = [self.counts[s] for s in ("accepted", "rejected", "unjudged", "failed")]
+            done = sum(counts) if self._all_count else counts[0]
+            figures = (*counts, self.masked_turns, tokens_used(self._database))
+            self._on_progress(Progress(self._target, done, *figures))
 
-    def _next_index(self) -> int | None:
-        """Never more than N still needs, so the same indexes run whatever finishes first."""
-        if self._unjudged:
-            return self._unjudged.pop()
-        if self._counts["accepted"] + len(self._running) >= self._target:
-            return None
-        return next(self._fresh, None)
-
-    async def _attempt(self, index: int) -> None:
-        attempt = Attempt(**await self._graph.ainvoke({"index": index}))
+    async def _settle(self, work: Work) -> None:
+        attempt = await work
         self._database.add_attempt(attempt)
-        if index in self._statuses:
-            self._counts["unjudged"] -= 1
-        self._counts[attempt.status] += 1
+        self.counts[attempt.status] += 1
         if attempt.status == "accepted":
-            self._masked_turns += sum(not verdict.train for verdict in attempt.verdicts)
+            self.masked_turns += sum(not verdict.train for verdict in attempt.verdicts)
         codes = [reason.code for reason in attempt.reasons if attempt.status != "accepted"]
-        log_event("attempt", sample=index, status=attempt.status, reasons=codes)
-
-    def _report(self) -> None:
-        if self._on_progress:
-            counts = (self._counts[s] for s in ("accepted", "rejected", "unjudged", "failed"))
-            figures = (*counts, self._masked_turns, tokens_used(self._database))
-            self._on_progress(Progress(self._target, self._counts["accepted"], *figures))
+        log_event("attempt", sample=attempt.index, status=attempt.status, reasons=codes)

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langsmith import tracing_context
 
 from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
 from toolwalk.catalog import Catalog
-from toolwalk.datasets.export.options import ExportOptions
-from toolwalk.datasets.export.pipeline import export
-from toolwalk.filters.checks import Check, name_of
+from toolwalk.filters.checks import Check, Checks
 from toolwalk.models import embeddings
 from toolwalk.models.connect import ModelLike
 from toolwalk.models.settings import EMBEDDED
@@ -22,19 +22,28 @@ from toolwalk.models.waiting import run_to_end
 from toolwalk.orchestration.cast import PROMPTS_BY_ROLE, Cast
 from toolwalk.orchestration.dialogue import Dialogue
 from toolwalk.orchestration.judging import Judging
-from toolwalk.orchestration.run import Run
-from toolwalk.orchestration.runner import Graph, Progress, Runner, judging_round
+from toolwalk.orchestration.quota import Quota
+from toolwalk.orchestration.run import Run, write_dataset
+from toolwalk.orchestration.runner import (
+    CONCURRENCY,
+    OnProgress,
+    Runner,
+    Work,
+    judging_round,
+    require_counts,
+)
 from toolwalk.orchestration.settings import Settings
 from toolwalk.orchestration.staging import Recipe, Staging
 from toolwalk.orchestration.state import Input, Output, State
-from toolwalk.records import InputError, ToolwalkWarning
+from toolwalk.records import Attempt, InputError, ToolwalkWarning
 from toolwalk.records.log import log_event
-from toolwalk.store.folder import DATASET, hold_settings, open_for_writing
+from toolwalk.store.folder import hold_settings, open_for_writing
 from toolwalk.store.journal import TRIES, JournalledModel
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
+from toolwalk.store.status import Status
 
-_CONCURRENCY = 16
+Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 
 class Synthesizer:
@@ -66,7 +75,7 @@ class Synthesizer:
         self._recipe = Recipe(
             catalog, chosen, cast, embeddings.embedder(embedder, base_url), user, assistant, tool
         )
-        self._checks = tuple(checks)
+        self._checks = Checks(checks, chosen.skip_checks)
         self._cache = SharedCache()
 
     @cached_property
@@ -84,7 +93,7 @@ class Synthesizer:
         *,
         concurrency: int | None = None,
         max_attempts: int | None = None,
-        on_progress: Callable[[Progress], None] | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Run:
         """Work until `folder` holds `n` accepted conversations. Call it again to resume."""
         return run_to_end(
@@ -104,12 +113,10 @@ class Synthesizer:
         *,
         concurrency: int | None = None,
         max_attempts: int | None = None,
-        on_progress: Callable[[Progress], None] | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Run:
         """`run` for a caller that is in an event loop."""
-        for name, count in (("n", n), ("concurrency", concurrency), ("max_attempts", max_attempts)):
-            if count is not None and not (isinstance(count, int) and count >= 1):
-                raise InputError(f"{name} must be a whole number of 1 or more")
+        require_counts(n=n, concurrency=concurrency, max_attempts=max_attempts)
         path, cast = Path(folder).expanduser(), self._recipe.cast
         async with AsyncExitStack() as stack:
             database = stack.enter_context(open_for_writing(path))
@@ -118,18 +125,24 @@ class Synthesizer:
             stack.callback(self._cache.close)
             stack.push_async_callback(self._recipe.embedder.close)
             stack.push_async_callback(cast.close)
-            runner = Runner(
-                self._compile(database, stack.enter_context(judging_round(database))),
-                database,
-                target=n,
-                max_attempts=max_attempts or max(5 * n, 20),
-                on_progress=on_progress,
-            )
+            graph = self._compile(database, stack.enter_context(judging_round(database)))
+            runner = Runner(database, n, on_progress, all_count=False)
+            quota = Quota(runner, database, n, max_attempts or max(5 * n, 20))
+
+            async def attempt(index: int) -> Attempt:
+                return Attempt(**await graph.ainvoke({"index": index}))
+
+            def next_work() -> Work | None:
+                return None if (index := quota.next_index()) is None else attempt(index)
+
             log_event("start", target=n)
-            if runner.has_work():
+            if quota.has_work():
                 await cast.start(database)
-            await runner.run(concurrency or (1 if cast.embedded else _CONCURRENCY))
-            return _finished(path)
+            with tracing_context(enabled=False):
+                await runner.run(next_work, concurrency or (1 if cast.embedded else CONCURRENCY))
+            run = write_dataset(path)
+        _warn_of_shortfalls(run.status())
+        return run
 
     def _compile(self, database: RunDatabase, judging_round: int) -> Graph:
         recipe, settings = self._recipe, self._recipe.settings
@@ -158,17 +171,13 @@ class Synthesizer:
         settings = {
             "tools": f"{len(recipe.catalog)} with digest {recipe.catalog_digest}",
             "embedder": recipe.embedder.name,
-            "checks": [name_of(check) for check in self._checks],
-            **recipe.settings.model_dump(exclude={"prompts"}),
+            "checks": self._checks.identity,
+            **recipe.settings.model_dump(exclude={"prompts", "skip_checks"}),
         }
         return settings, roles
 
 
-def _finished(folder: Path) -> Run:
-    run = Run(folder)
-    status = run.status()
-    if status.accepted:
-        export([folder], "messages", folder / DATASET, ExportOptions(), companions=False)
+def _warn_of_shortfalls(status: Status) -> None:
     if status.turns_without_reasoning:
         warnings.warn(
             f"{status.turns_without_reasoning} of {status.trained_turns} trained turns have no "
@@ -184,4 +193,3 @@ def _finished(folder: Path) -> Run:
             ToolwalkWarning,
             stacklevel=2,
         )
-    return run

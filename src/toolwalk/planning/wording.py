@@ -1,6 +1,7 @@
 """Tools and their fields in plain words, for embedders and small models."""
 
 import re
+from functools import lru_cache
 
 from toolwalk.records import Tool
 
@@ -8,6 +9,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]
 _LONGEST_SUMMARY = 160
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     return " ".join(_WORD_BREAK.sub(" ", name).lower().split())
 

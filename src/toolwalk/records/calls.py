@@ -1,11 +1,26 @@
 """Whether a call obeys its tool's definition. The tool agent and the checks share this."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any
 
 from toolwalk.records.conversation import Message, ToolCall
 from toolwalk.records.schemas import violations
 from toolwalk.records.tool import Tool
 from toolwalk.records.verdict import Reason
+
+_ERROR_IN_WORDS = r"(?:tool |an? )?\w*(?:error|exception)\b(?! (?:rate|count|log))|Traceback \("
+_ERROR_FIELDS = (
+    r"""errors?["']\s*:\s*(?:"[^"]|'[^']|[{\[]\s*["'{]|true)"""
+    r"""|status["']\s*:\s*["']error|(?:success|ok)["']\s*:\s*false"""
+)
+_ERROR = re.compile(
+    rf"""\s*(?:{_ERROR_IN_WORDS}|invalid |failed to """
+    rf"""|\{{(?:[^{{}}]{{0,200}},)?\s*["'](?:{_ERROR_FIELDS}))""",
+    re.I,
+)
+_OPENING_KEYWORDS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
 
 
 def call_fault(call: ToolCall, tools: Sequence[Tool]) -> Reason | None:
@@ -19,22 +34,43 @@ def call_fault(call: ToolCall, tools: Sequence[Tool]) -> Reason | None:
     if broken := violations(arguments, tool.parameters):
         detail = "; ".join(broken[:5])
         return Reason("invalid_arguments", f"Invalid arguments for {call.name}: {detail}.")
+    if unknown := next(_unknown_parameters(arguments, tool.parameters), None):
+        return Reason("unknown_parameter", f"{call.name} has no parameter '{unknown}'.")
     return None
 
 
+def _unknown_parameters(value: Any, schema: Any, path: str = "") -> Iterator[str]:
+    """JSON Schema allows them unless told otherwise. Real tools do not."""
+    if not isinstance(schema, dict) or any(schema.get(key) for key in _OPENING_KEYWORDS):
+        return
+    if isinstance(value, list):
+        for item in value:
+            yield from _unknown_parameters(item, schema.get("items"), path)
+    elif isinstance(value, dict) and "properties" in schema and (schema["properties"] or not path):
+        for name, child in value.items():
+            if name in schema["properties"]:
+                yield from _unknown_parameters(child, schema["properties"][name], f"{path}{name}.")
+            elif (
+                name not in schema.get("required", ()) and schema.get("additionalProperties") != {}
+            ):
+                yield path + name
+
+
+def reads_as_error(result: str) -> bool:
+    """Logs rarely flag errors, so this goes by how results begin."""
+    return bool(_ERROR.match(result))
+
+
+def results_of(messages: Sequence[Message], turn: int) -> list[tuple[ToolCall, Message | None]]:
+    """Each call of one turn, with its result if it got one."""
+    following = takewhile(lambda message: message.role != "assistant", messages[turn + 1 :])
+    results = {m.tool_call_id: m for m in following if m.role == "tool"}
+    return [(call, results.get(call.id)) for call in messages[turn].tool_calls]
+
+
 def answered_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, Message]]:
-    """Each call with its result. An id is looked up in the latest turn, as logs reuse ids."""
-    answered = []
-    open_calls: list[ToolCall] = []
-    for message in messages:
-        if message.role == "assistant":
-            open_calls = list(message.tool_calls)
-        elif message.role == "tool":
-            call = next((call for call in open_calls if call.id == message.tool_call_id), None)
-            if call:
-                open_calls.remove(call)
-                answered.append((call, message))
-    return answered
+    turns = (index for index, message in enumerate(messages) if message.tool_calls)
+    return [(c, result) for turn in turns for c, result in results_of(messages, turn) if result]
 
 
 def tools_used(messages: Sequence[Message]) -> set[str]:

@@ -77,6 +77,9 @@ def hold_settings(
         "SELECT EXISTS(SELECT 1 FROM chains) OR EXISTS(SELECT 1 FROM outcomes) "
         "OR EXISTS(SELECT 1 FROM usage WHERE role != 'probe')"
     )
+    if stored and begun and ("data" in stored) != ("data" in settings):
+        made_by = "filter" if "data" in stored else "synthesize"
+        raise InputError(f"{folder} holds a run of `toolwalk {made_by}`. Name another folder.")
     if stored and begun:
         replied = {role for (role,) in database.execute("SELECT role FROM usage")}
         stored["roles"] = {r: s for r, s in stored["roles"].items() if r in replied}
@@ -88,7 +91,25 @@ def hold_settings(
                 + "\nResume it with the settings that it began with, or name another folder."
             )
     database.set_fact("settings", settings)
-    write_text(folder / SETTINGS, json.dumps({"format": FORMAT_VERSION, **settings}, indent=2))
+    _write_settings(folder, database)
+
+
+def record_judging(folder: Path, database: RunDatabase, judging: dict[str, Any]) -> None:
+    """Note who gives the next pass of verdicts, and drop the dataset that the last one made."""
+    if database.fact("judging") != judging:
+        (folder / DATASET).unlink(missing_ok=True)
+    database.set_fact("judging", judging)
+    _write_settings(folder, database)
+
+
+def settings_of(database: RunDatabase) -> dict[str, Any]:
+    judging = database.fact("judging")
+    return dict(database.fact("settings", {})) | ({"judging": judging} if judging else {})
+
+
+def _write_settings(folder: Path, database: RunDatabase) -> None:
+    settings = {"format": FORMAT_VERSION, **settings_of(database)}
+    write_text(folder / SETTINGS, json.dumps(settings, indent=2) + "\n")
 
 
 def _changes(before: Any, after: Any, name: str = "") -> Iterator[str]:

@@ -64,6 +64,7 @@ def _text(value: Any) -> str:
 class RunDatabase(Database):
     def __init__(self, path: Path | None, *, writable: bool) -> None:
         super().__init__(path, _TABLES, FORMAT_VERSION, writable=writable)
+        self._last_tools: tuple[object, bytes, str] = None, b"", ""
         self._toolset = lru_cache(maxsize=64)(self._read_toolset)
 
     def fact(self, name: str, default: Any = None) -> Any:
@@ -116,16 +117,18 @@ class RunDatabase(Database):
         self.execute("INSERT INTO chains VALUES (?, ?)", sample, _text(chain))
 
     def add_attempt(self, attempt: Attempt) -> None:
-        """Store the trajectory if it is new, and the verdicts as its next pass."""
+        """Store the trajectory, and the verdicts as its next pass."""
         trajectory, sample = attempt.trajectory, attempt.index
-        tools = _text(trajectory.tools)
-        toolset = jsontext.digest(tools)
+        if trajectory.tools is not self._last_tools[0]:  # an import's rows often share theirs
+            text = _text(trajectory.tools)
+            self._last_tools = trajectory.tools, jsontext.digest(text), text
+        _, toolset, tools = self._last_tools
         trained = attempt.trained_turns()
         masked = [v for v in attempt.verdicts if not v.train and attempt.status == "accepted"]
         with self.transaction():
             self.execute("INSERT OR IGNORE INTO toolsets VALUES (?, ?)", toolset, tools)
             self.execute(
-                "INSERT OR IGNORE INTO trajectories VALUES (?, ?, ?, ?)",
+                "REPLACE INTO trajectories VALUES (?, ?, ?, ?)",
                 *(sample, trajectory.id, toolset, _text(replace(trajectory, tools=()))),
             )
             number = 1 + (self.value("SELECT pass FROM outcomes WHERE sample = ?", sample) or 0)

@@ -24,6 +24,8 @@ class Status:
     rejected: int
     unjudged: int
     failed: int
+    set_aside: int  # input rows that could not be read
+    rules_only: bool  # no model gave the latest verdicts
     trained_turns: int
     masked_turns: int
     turns_without_reasoning: int
@@ -53,6 +55,8 @@ def status_of(database: RunDatabase) -> Status:
         rejected=counts.get("rejected", 0),
         unjudged=counts.get("unjudged", 0),
         failed=counts.get("failed", 0),
+        set_aside=database.fact("set_aside", 0),
+        rules_only=database.fact("judging", {}).get("rules_only", False),
         trained_turns=int(turns[0]),
         masked_turns=int(turns[1]),
         turns_without_reasoning=int(turns[2]),

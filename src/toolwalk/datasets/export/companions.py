@@ -18,7 +18,7 @@ from toolwalk.datasets.export.tokens.labeller import Labeller
 from toolwalk.files.atomic import replacing
 from toolwalk.files.documents import read_mapping
 from toolwalk.records import Tool, jsontext
-from toolwalk.store.folder import open_for_reading
+from toolwalk.store.folder import open_for_reading, settings_of
 
 _PACKAGED = Path(__file__).with_name("packaged")
 _SETTINGS = {
@@ -108,7 +108,7 @@ def _sharegpt_entry(file: Path) -> dict[str, Any]:
 
 def _settings_of(run: Path) -> dict[str, Any]:
     with open_for_reading(run) as database:
-        return dict(database.fact("settings", {}))
+        return settings_of(database)
 
 
 def _rendered(name: str, facts: dict[str, Any]) -> str:

@@ -1,0 +1,157 @@
+"""`toolwalk filter` and `toolwalk audit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from toolwalk.cli import options
+from toolwalk.cli.summary import finish, resumable
+from toolwalk.cli.terminal import counted, print_json, say
+from toolwalk.records import InputError
+
+if TYPE_CHECKING:
+    from toolwalk.orchestration.auditing import AuditReport, Share
+    from toolwalk.orchestration.filtering import Filter
+
+Datasets = Annotated[
+    list[Path], typer.Argument(metavar="DATASET...", help="Files, folders or one run folder.")
+]
+Tools = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="Tools for rows that carry none.")
+]
+RulesOnly = Annotated[
+    bool, typer.Option("--rules-only", help="Judge by the checks, with no model.")
+]
+Map = Annotated[
+    str | None,
+    typer.Option("--map", metavar="FILE.py:NAME", help="A function that reshapes each row."),
+]
+LastTurnOnly = Annotated[
+    bool, typer.Option("--last-turn-only", help="Each row's earlier turns are only context.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")]
+
+_SETTINGS = ("model", "models", "base_url", "rules_only", "add_reasoning", "skip_checks", "prompts")
+
+
+def filter_(
+    datasets: Datasets,
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder. Name it again to resume.")
+    ] = None,
+    tools: Tools = None,
+    rules_only: RulesOnly = False,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    add_reasoning: Annotated[
+        bool, typer.Option("--add-reasoning", help="Have the model write it for turns that pass.")
+    ] = False,
+    check: options.OwnChecks = None,
+    skip_check: options.SkipChecks = None,
+    mapping: Map = None,
+    last_turn_only: LastTurnOnly = False,
+    seed: Seed = None,
+    concurrency: options.Concurrency = None,
+    config: options.Config = None,
+    prompts: options.PromptFolder = None,
+    strict: options.Strict = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Judge conversations that you already have, or a run again."""
+    from toolwalk.cli.progress import ProgressDisplay
+
+    flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
+    switches = {"rules_only": rules_only or None, "add_reasoning": add_reasoning or None}
+    settings = options.settings_from(
+        config, skip_checks=skip_check, concurrency=concurrency, **flags, **switches
+    )
+    judge, reading = _prepared(settings, check, mapping)
+    with resumable(run or datasets[0]), ProgressDisplay() as display:
+        reading |= {"tools": tools, "last_turn_only": last_turn_only, "strict": strict}
+        made = judge.run(datasets, run, on_progress=display, **reading)
+    finish(made, as_json)
+
+
+def audit(
+    datasets: Datasets,
+    tools: Tools = None,
+    rules_only: RulesOnly = False,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Conversations. [default: 50 with a model, else all]"
+        ),
+    ] = None,
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the judge's replies, to resume.")
+    ] = None,
+    check: options.OwnChecks = None,
+    skip_check: options.SkipChecks = None,
+    mapping: Map = None,
+    seed: Seed = None,
+    concurrency: options.Concurrency = None,
+    config: options.Config = None,
+    prompts: options.PromptFolder = None,
+    strict: options.Strict = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure a judge: plant faults in your conversations and count those it catches."""
+    from toolwalk.cli.progress import ProgressDisplay
+
+    flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
+    settings = options.settings_from(
+        config,
+        rules_only=rules_only or None,
+        skip_checks=skip_check,
+        concurrency=concurrency,
+        **flags,
+    )
+    judge, reading = _prepared(settings | {"add_reasoning": False}, check, mapping)
+    with ProgressDisplay(outcomes=False) as display:
+        reading |= {"tools": tools, "strict": strict}
+        report = judge.audit(datasets, run, limit=limit, on_progress=display, **reading)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        _print_report(report)
+
+
+def _prepared(
+    settings: dict[str, Any], checks: list[str] | None, mapping: str | None
+) -> tuple["Filter", dict[str, Any]]:
+    from toolwalk.files.python_files import load_function
+    from toolwalk.orchestration.filtering import Filter
+
+    others = settings.keys() - {*_SETTINGS, "seed", "concurrency"}
+    if others and (unknown := others - options.synthesis_settings()):
+        raise InputError(f"There is no setting '{min(unknown)}'")
+    chosen = {name: value for name, value in settings.items() if name in (*_SETTINGS, "seed")}
+    judge = Filter(checks=[load_function(check) for check in checks or ()], **chosen)
+    function = load_function(mapping) if mapping else None
+    return judge, {"mapping": function, "concurrency": settings.get("concurrency")}
+
+
+def _print_report(report: "AuditReport") -> None:
+    say(f"{counted(report.conversations, 'conversation')}. Shares have 95% intervals.")
+    for title, scores in (("Checks alone", report.checks), ("With the model", report.with_model)):
+        if scores is None:
+            continue
+        say(f"\n{title:<24}{'faults caught':<30}the same turns masked, untouched")
+        for kind, caught in scores.caught.items():
+            say(f"  {kind:<22}{_share(caught):<30}{_share(scores.masked_before[kind])}")
+        say(f"  {'all untouched turns':<52}{_share(scores.untouched_masked)}")
+        if scores.precision and scores.recall:
+            say(f"  {'step labels, precision':<24}{_share(scores.precision)}")
+            say(f"  {'step labels, recall':<24}{_share(scores.recall)}")
+    if report.unjudged_turns:
+        say(f"\nThe model gave no ruling on {counted(report.unjudged_turns, 'turn')}, not counted.")
+
+
+def _share(share: "Share") -> str:
+    if share.share is None:
+        return "none to count"
+    return f"{share.share:6.1%} ({share.low:.0%}-{share.high:.0%}) of {share.of:,}"

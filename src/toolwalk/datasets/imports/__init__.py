@@ -1,0 +1,1 @@
+"""Conversations that people already have, as trajectories."""
