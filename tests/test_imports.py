@@ -1,7 +1,7 @@
 import codecs
 import gzip
 import json
-import random
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -209,7 +209,7 @@ def test_a_shuffled_log_is_stitched_and_no_turn_is_trained_twice(made, rng):
             rows += [row] * rng.choice([1, 1, 2])
             histories.add(str([(line[:2], line[3]) for line in shape(attempt)[: index + 1]]))
     rng.shuffle(rows)
-    run = Filter(rules_only=True, skip_checks=SKIPPED).run(rows, f"log-{random.getrandbits(64)}")
+    run = Filter(rules_only=True, skip_checks=SKIPPED).run(rows, tempfile.mkdtemp(dir="."))
     trained = [
         str([(line[:2], line[3]) for line in shape(attempt)[: index + 1]])
         for attempt in run.attempts()
@@ -229,7 +229,8 @@ def test_a_mapping_function_reshapes_and_skips_rows():
     write_lines("odd.jsonl", [{"q": "Hi", "a": "Hello"}, {"q": None}, {"q": "No answer"}])
     Path("shape.py").write_text(
         "def turns(row):\n    if row['q']:\n"
-        "        return [{'role': 'user', 'content': row['q']}, {'role': 'gpt', 'content': row['a']}]"
+        "        return [{'role': 'user', 'content': row['q']},"
+        "{'role': 'gpt', 'content': row['a']}]"
     )
     done = toolwalk(
         "filter", "odd.jsonl", "--map", "shape.py:turns", "--rules-only", "--run", "run"
@@ -280,7 +281,7 @@ def test_a_broken_row_is_set_aside_and_strict_stops(line, message):
     assert any(
         "data.jsonl:2" in event.get("problem", "") for event in read_lines("run-0/log.jsonl")
     )
-    with pytest.raises(InputError, match="data.jsonl:2: "):
+    with pytest.raises(InputError, match=r"data\.jsonl:2: "):
         filtered("data.jsonl", strict=True)
     assert not Path("run-1").exists()
 

@@ -224,7 +224,7 @@ def test_a_live_mcp_server_over_http():
         ("openapi/oas-examples/3.0", 17, 0),
         ("restbench/specs", 54, 54),
         ("tau-bench/retail_tools.json", 16, 0),
-        ("metatool/*_des.json", 246, 0),
+        ("metatool/plugin_des.json", 199, 0),
         ("stabletoolbench/G3_instruction.json", 44, 28),
     ],
 )

@@ -67,7 +67,7 @@ def definitions_of(value: Any, where: str, set_aside: SetAside) -> Iterable[Any]
 
 def _tools_in(path: Path, set_aside: SetAside) -> Iterator[Tool]:
     seen: set[bytes] = set()  # a dataset lists the same tools in row after row
-    for row in data_rows(path, set_aside):
+    for row in data_rows(path, set_aside, _EXPECTED):
         yield from tools_from(_new_definitions(row, seen, set_aside), row.where, set_aside)
 
 

@@ -14,14 +14,20 @@ JSON_KINDS = (".json", ".jsonl", ".ndjson")
 YAML_KINDS = (".yaml", ".yml")
 
 
-def data_rows(path: Path, set_aside: SetAside) -> Iterator[Row]:
+def data_rows(path: Path, set_aside: SetAside, expected: str) -> Iterator[Row]:
+    """`expected` is what to say of a file that is in none of them."""
     if is_parquet(path):
         yield from parquet_rows(path)
     elif (document := _yaml_in(path)) is not None:
         values = document if isinstance(document, list) else [document]
         yield from (Row(value, path, 1) for value in values)
     else:
-        yield from read_rows(path, set_aside)
+        try:
+            yield from read_rows(path, set_aside)
+        except InputError as error:
+            if str(error).startswith(f"{path}:1: not valid JSON: Expecting value"):
+                raise InputError(f"{error}. {expected}") from None
+            raise
 
 
 def _yaml_in(path: Path) -> dict[str, object] | list[object] | None:

@@ -97,7 +97,7 @@ def _is_our_per_turn_export(file: Path) -> bool:
 def _conversation_rows(path: Path, set_aside: SetAside) -> Iterator[Row]:
     """A bare list of messages is one conversation, and `{"data": [...]}` is many."""
     messages: list[Row] = []
-    for row in data_rows(path, set_aside):
+    for row in data_rows(path, set_aside, EXPECTED):
         value = row.value
         is_message = row.position is not None and is_entry(value) and "messages" not in value
         if messages and not (is_message and row.position):
