@@ -46,7 +46,7 @@ def instance_of(schema, salt=0):
 
 def kind_of(body):
     """The name of the reply's schema, `assistant` for a request with tools, or `plain`."""
-    if "response_format" in body:
+    if "json_schema" in body.get("response_format", ()):
         return body["response_format"]["json_schema"]["name"]
     return "assistant" if "tools" in body else "plain"
 
@@ -179,6 +179,7 @@ class ScriptedServer:
     async def _start(self):
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/v1/responses", self._chat)
         app.router.add_post("/v1/embeddings", self._embed)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()

@@ -308,8 +308,8 @@ VALUES = st.recursive(
         st.lists(inner, max_size=3)
         | st.dictionaries(
             st.sampled_from(
-                "messages role content type tool_calls function name tools response choices message "
-                "system from value query answers chat input output step_labels verdicts".split()
+                "messages role content type tool_calls function name tools response choices "
+                "message system from value query answers chat input output step_labels".split()
             ),
             inner,
             max_size=4,

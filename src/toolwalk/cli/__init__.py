@@ -8,6 +8,7 @@ import typer
 
 from toolwalk import __version__
 from toolwalk.cli import export, filtering, inspect, synthesize, tools
+from toolwalk.cli.options import with_ray_address
 from toolwalk.cli.terminal import report_errors
 
 app = typer.Typer(
@@ -51,4 +52,4 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     with report_errors():
-        app(prog_name="toolwalk")
+        app(with_ray_address(sys.argv[1:]), prog_name="toolwalk")

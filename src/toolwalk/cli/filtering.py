@@ -33,7 +33,10 @@ LastTurnOnly = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")]
 
-_SETTINGS = ("model", "models", "base_url", "rules_only", "add_reasoning", "skip_checks", "prompts")
+_SETTINGS = {
+    *("model", "models", "base_url", "prompts", "seed"),
+    *("rules_only", "add_reasoning", "skip_checks", "judge_turns_together"),
+}
 
 
 def filter_(
@@ -52,6 +55,14 @@ def filter_(
     skip_check: options.SkipChecks = None,
     mapping: Map = None,
     last_turn_only: LastTurnOnly = False,
+    price: options.Price = None,
+    max_cost: options.MaxCost = None,
+    max_tokens: options.MaxTokens = None,
+    timeout: options.Timeout = None,
+    pilot: options.Pilot = None,
+    min_acceptance: options.MinAcceptance = None,
+    judge_turns_together: options.Together = False,
+    ray: options.Ray = None,
     seed: Seed = None,
     concurrency: options.Concurrency = None,
     config: options.Config = None,
@@ -65,13 +76,25 @@ def filter_(
     flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
     switches = {"rules_only": rules_only or None, "add_reasoning": add_reasoning or None}
     settings = options.settings_from(
-        config, skip_checks=skip_check, concurrency=concurrency, **flags, **switches
+        config,
+        skip_checks=skip_check,
+        concurrency=concurrency,
+        price=price,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        timeout=timeout,
+        pilot=pilot,
+        min_acceptance=min_acceptance,
+        judge_turns_together=judge_turns_together or None,
+        ray=ray,
+        **flags,
+        **switches,
     )
     judge, reading = _prepared(settings, check, mapping)
     with resumable(run or datasets[0]), ProgressDisplay() as display:
         reading |= {"tools": tools, "last_turn_only": last_turn_only, "strict": strict}
         made = judge.run(datasets, run, on_progress=display, **reading)
-    finish(made, as_json)
+    finish(made, as_json, reading, counting="attempts")
 
 
 def audit(
@@ -92,6 +115,10 @@ def audit(
     check: options.OwnChecks = None,
     skip_check: options.SkipChecks = None,
     mapping: Map = None,
+    price: options.Price = None,
+    max_cost: options.MaxCost = None,
+    max_tokens: options.MaxTokens = None,
+    timeout: options.Timeout = None,
     seed: Seed = None,
     concurrency: options.Concurrency = None,
     config: options.Config = None,
@@ -108,6 +135,10 @@ def audit(
         rules_only=rules_only or None,
         skip_checks=skip_check,
         concurrency=concurrency,
+        price=price,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        timeout=timeout,
         **flags,
     )
     judge, reading = _prepared(settings | {"add_reasoning": False}, check, mapping)
@@ -126,13 +157,15 @@ def _prepared(
     from toolwalk.files.python_files import load_function
     from toolwalk.orchestration.filtering import Filter
 
-    others = settings.keys() - {*_SETTINGS, "seed", "concurrency"}
-    if others and (unknown := others - options.synthesis_settings()):
-        raise InputError(f"There is no setting '{min(unknown)}'")
-    chosen = {name: value for name, value in settings.items() if name in (*_SETTINGS, "seed")}
+    limits = options.limits_from(settings)
+    if others := settings.keys() - _SETTINGS:  # one file can serve `synthesize` too
+        from toolwalk.orchestration.settings import Settings
+
+        if unknown := others - {*Settings.model_fields, "embedder", "n"}:
+            raise InputError(f"There is no setting '{min(unknown)}'")
+    chosen = {name: value for name, value in settings.items() if name in _SETTINGS}
     judge = Filter(checks=[load_function(check) for check in checks or ()], **chosen)
-    function = load_function(mapping) if mapping else None
-    return judge, {"mapping": function, "concurrency": settings.get("concurrency")}
+    return judge, limits | {"mapping": load_function(mapping) if mapping else None}
 
 
 def _print_report(report: "AuditReport") -> None:

@@ -6,7 +6,7 @@ import typer
 
 from toolwalk.cli import options
 from toolwalk.cli.summary import print_status
-from toolwalk.cli.terminal import print_json
+from toolwalk.cli.terminal import print_json, say
 from toolwalk.records import InputError, RunError
 
 
@@ -14,7 +14,13 @@ def status(run: options.RunFolder, as_json: options.AsJson = False) -> None:
     """Print a run's counts, reasons and token use."""
     from toolwalk.orchestration.run import Run
 
-    print_status(Run(run).status(), as_json)
+    found = Run(run).status()
+    if as_json:
+        print_json(found)
+        return
+    print_status(found)
+    if found.stopped_short:
+        say(f"\n{found.stopped_short}")
 
 
 def show(

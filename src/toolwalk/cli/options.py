@@ -1,5 +1,6 @@
 """Options that several commands share, and the settings file."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,8 +20,32 @@ ModelName = Annotated[
     ),
 ]
 BaseUrl = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="URL",
+        help="An OpenAI-compatible endpoint; several share the load. [default: $OPENAI_BASE_URL]",
+    ),
+]
+Price = Annotated[
+    str | None, typer.Option(metavar="IN,OUT[,CACHED]", help="The model's, for a million tokens.")
+]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="For one request. [default: 600]")
+]
+MaxCost = Annotated[float | None, typer.Option(metavar="SUM", help="For the run, across resumes.")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="For the run, across resumes.")]
+MinAcceptance = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Stop if less is of use. [default: 0.05]")
+]
+Pilot = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Do only N, and project the cost and time.")
+]
+Ray = Annotated[
     str | None,
-    typer.Option(metavar="URL", help="An OpenAI-compatible endpoint. [default: $OPENAI_BASE_URL]"),
+    typer.Option(metavar="[ADDRESS]", help="Run on Ray: a local one, or at this address."),
+]
+Together = Annotated[
+    bool, typer.Option("--judge-turns-together", help="Judge a conversation's turns in one call.")
 ]
 EmbedderName = Annotated[
     str | None,
@@ -58,14 +83,24 @@ TemplateOptions = Annotated[
 ]
 Reasoning = Annotated[str, typer.Option(metavar="keep|drop", help="The assistant's reasoning.")]
 
+_MODEL_FLAGS = ("price", "timeout")
+_RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+")
 _PYTHON_ONLY = ("catalog", "user", "assistant", "tool", "checks")
 
 
-def synthesis_settings() -> set[str]:
-    """One file can serve every command, so the others pass over these."""
-    from toolwalk.orchestration.settings import Settings
+def limits_from(settings: dict[str, Any]) -> dict[str, Any]:
+    """Takes them out of `settings`."""
+    from toolwalk.orchestration.limits import Limits
 
-    return {*Settings.model_fields, "embedder", "n", "concurrency", "max_attempts"}
+    return {name: settings.pop(name) for name in Limits.model_fields if name in settings}
+
+
+def with_ray_address(words: list[str]) -> list[str]:
+    """The parser has no options with an optional value, so a bare `--ray` is given one."""
+    return [
+        "--ray=local" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+    ]
 
 
 def named_values(pairs: list[str] | None) -> dict[str, Any]:
@@ -94,10 +129,17 @@ def settings_from(config: Path | None, **flags: Any) -> dict[str, Any]:
             raise InputError(
                 f"{config}: there is no setting '{name}'. A role's model goes under 'models'."
             )
+    given = {name: value for name, value in flags.items() if value is not None}
+    of_model = {name: given.pop(name) for name in _MODEL_FLAGS if name in given}
     if isinstance(settings.get("model"), dict):  # a flag replaces one field, not the whole table
-        given = {"name": flags.pop("model", None), "base_url": flags.get("base_url")}
-        settings["model"] |= {key: value for key, value in given.items() if value}
-    settings |= {name: value for name, value in flags.items() if value is not None}
+        of_model |= {"name": given.pop("model")} if "model" in given else {}
+        of_model |= {"base_url": given["base_url"]} if "base_url" in given else {}
+    settings |= given
+    if of_model and "model" not in settings:
+        raise InputError(f"--{min(of_model)} needs a --model")
+    if of_model:
+        named = settings["model"]
+        settings["model"] = (named if isinstance(named, dict) else {"name": named}) | of_model
     try:
         return _with_models(settings)
     except InputError as error:
@@ -114,8 +156,6 @@ def _with_models(settings: dict[str, Any]) -> dict[str, Any]:
 
     if not isinstance(settings.get("models", {}), dict):
         raise InputError("Setting 'models' should give a model for each role that it names")
-    if not isinstance(settings.get("base_url", ""), str):
-        raise InputError("Setting 'base_url' should be text")
     made: dict[str, Any] = {n: model(settings[n]) for n in ("model", "embedder") if n in settings}
     if "models" in settings:
         made["models"] = {role: model(written) for role, written in settings["models"].items()}

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from toolwalk.cli.terminal import note
+from toolwalk.cli.terminal import duration, money, note
 from toolwalk.orchestration.runner import Progress
 
 _SECONDS_BETWEEN_LINES = 10
@@ -46,7 +46,7 @@ class ProgressDisplay:
             self._live.start()
             return
         then, shown = self._printed = self._printed or self._start
-        changed = replace(progress, tokens=0) != replace(shown, tokens=0)
+        changed = replace(progress, tokens=0, cost=0) != replace(shown, tokens=0, cost=0)
         if now - then >= (_SECONDS_BETWEEN_LINES if changed else _SECONDS_OF_SILENCE):
             self._printed = now, progress
             note(line)
@@ -57,15 +57,10 @@ def _line(progress: Progress, first: Progress, seconds: float, outcomes: bool) -
     parts += [f"{n:,} {s}" for s in ("unjudged", "failed") if (n := getattr(progress, s))]
     parts += [f"{progress.masked_turns:,} turns masked"]
     parts = [*(parts if outcomes else ()), f"{progress.tokens:,} tokens"]
+    parts += [f"cost {money(progress.cost)}"] * bool(progress.cost)
     left = max(0, progress.target - progress.done)
     if (made := progress.done - first.done) > 0:
-        parts.append(f"{_duration(seconds / made * left)} left")
+        parts.append(f"{duration(seconds / made * left)} left")
     else:
-        parts.append(f"{_duration(seconds)} so far")
+        parts.append(f"{duration(seconds)} so far")
     return f"{progress.done:,}/{progress.target:,}: " + ", ".join(parts)
-
-
-def _duration(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s"

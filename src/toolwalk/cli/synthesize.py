@@ -8,7 +8,7 @@ import typer
 
 from toolwalk.cli import options
 from toolwalk.cli.summary import finish, resumable
-from toolwalk.cli.terminal import STOPPED_SHORT, note, say
+from toolwalk.cli.terminal import note, say
 
 _EMBEDDED_NOTICE = """\
 Using the small embedded model. It is for trying the pipeline and takes minutes a conversation.
@@ -39,6 +39,14 @@ def synthesize(
             min=1, metavar="N", help="In all, across resumes. [default: 5 N, 20 at least]"
         ),
     ] = None,
+    price: options.Price = None,
+    max_cost: options.MaxCost = None,
+    max_tokens: options.MaxTokens = None,
+    timeout: options.Timeout = None,
+    pilot: options.Pilot = None,
+    min_acceptance: options.MinAcceptance = None,
+    judge_turns_together: options.Together = False,
+    ray: options.Ray = None,
     config: options.Config = None,
     chain_length: Annotated[
         str | None, typer.Option(metavar="MIN-MAX", help="Planned calls. [default: 5-20]")
@@ -70,6 +78,14 @@ def synthesize(
         seed=seed,
         concurrency=concurrency,
         max_attempts=max_attempts,
+        price=price,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        timeout=timeout,
+        pilot=pilot,
+        min_acceptance=min_acceptance,
+        judge_turns_together=judge_turns_together or None,
+        ray=ray,
         chain_length=chain_length,
         prompt_reasoning=prompt_reasoning or None,
         prompts=prompts,
@@ -80,8 +96,10 @@ def synthesize(
     if prompted_tools:
         _prompt_for_tools(settings)
     own_checks = [load_function(reference) for reference in check or ()]
+    for name in ("rules_only", "add_reasoning"):  # one file can serve `filter` too
+        settings.pop(name, None)
     target = settings.pop("n", 1)
-    limits = {name: settings.pop(name, None) for name in ("concurrency", "max_attempts")}
+    limits = options.limits_from(settings)
 
     with resumable(run):
         from toolwalk.cli.progress import ProgressDisplay
@@ -93,15 +111,14 @@ def synthesize(
         gc.freeze()
         with ProgressDisplay() as display:
             made = synthesizer.run(target, run, on_progress=display, **limits)
-    if finish(made, as_json).accepted < target:
-        raise typer.Exit(STOPPED_SHORT)
+    finish(made, as_json, limits, counting="accepted")
 
 
 def _prompt_for_tools(settings: dict[str, Any]) -> None:
     models = settings.setdefault("models", {})
     holder, key = (models, "assistant") if "assistant" in models else (settings, "model")
     if key in holder:
-        holder[key] = holder[key].model_copy(update={"tool_calls": "prompted"})
+        holder[key] = holder[key].changed(tool_calls="prompted")
 
 
 def prompts(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from toolwalk.records import InputError, ToolwalkError, ToolwalkWarning, jsontext
+from toolwalk.records import BudgetSpent, InputError, ToolwalkError, ToolwalkWarning, jsontext
 
 FAILED, WRONG_CALL, STOPPED_SHORT, INTERRUPTED = 1, 2, 3, 130
 
@@ -44,6 +44,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s"
+
+
 @contextmanager
 def report_errors() -> Iterator[None]:
     with _plain_warnings():
@@ -54,6 +64,8 @@ def report_errors() -> Iterator[None]:
                 sys.stdout.flush()
         except ToolwalkError as error:
             note(f"Error: {error}")
+            if isinstance(error, BudgetSpent):
+                sys.exit(STOPPED_SHORT)
             sys.exit(WRONG_CALL if isinstance(error, InputError) else FAILED)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -70,6 +70,25 @@ async def judge_turns(
     return verdicts
 
 
+async def judge_turns_together(
+    trajectory: Trajectory, indexes: Sequence[int], model: JournalledModel
+) -> list[Verdict]:
+    """One call for all. It is cheaper, and the judge has hindsight that the assistant had not."""
+    lines = (f"{i} {json_line(m, reasoning=True)}" for i, m in enumerate(trajectory.messages))
+    keys = {f"turn_{index}": index for index in indexes}
+    prompt = model.prompt(
+        "turn_judge_together", tools=trajectory.tools, transcript="\n".join(lines), keys=list(keys)
+    )
+    schema = closed_object(**dict.fromkeys(keys, _RULING))
+    rulings = await model.ask(prompt, schema, name="turn_rulings")
+    return [
+        Verdict(
+            index, rulings[key]["passed"], (Reason("turn_judge", rulings[key]["reason"]),), "model"
+        )
+        for key, index in keys.items()
+    ]
+
+
 def _plain(message: Message) -> str:
     """One short line, with a call as words: `borrow book (B-77, 9)`."""
     calls = (

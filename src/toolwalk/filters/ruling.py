@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from toolwalk.filters.checks import Checks
-from toolwalk.filters.judges import judge_trajectory, judge_turns
+from toolwalk.filters.judges import judge_trajectory, judge_turns, judge_turns_together
 from toolwalk.records import Finding, Outcome, Reason, ReplyError, Trajectory, Verdict
 from toolwalk.records.calls import tools_used
 from toolwalk.store.journal import JournalledModel
@@ -62,9 +62,12 @@ async def by_trajectory_judge(
     return replace(ruling, reasons=reasons) if passed else ruling.ended("rejected", *reasons)
 
 
-async def by_turn_judge(trajectory: Trajectory, ruling: Ruling, judge: JournalledModel) -> Ruling:
+async def by_turn_judge(
+    trajectory: Trajectory, ruling: Ruling, judge: JournalledModel, *, together: bool
+) -> Ruling:
+    rule = judge_turns_together if together and not judge.small else judge_turns
     try:
-        verdicts = await judge_turns(trajectory, _open_turns(trajectory, ruling), judge)
+        verdicts = await rule(trajectory, _open_turns(trajectory, ruling), judge)
     except ReplyError as error:
         return ruling.ended("unjudged", Reason(error.code, error.detail))
     return _closed(ruling, verdicts)

@@ -1,9 +1,11 @@
 """What every chat model takes and gives, whatever is behind it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from toolwalk.models.settings import Price
 from toolwalk.records import Message, Schema, Tool
 
 
@@ -31,6 +33,22 @@ class ChatReply:
     usage: Usage
 
 
+PROBE = ChatRequest((Message("user", "Reply with the word OK."),), max_tokens=16)
+
+
+async def _nothing() -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    seed: int
+    lane: int = 0  # requests of one lane go to one server
+    lost: Callable[[], Awaitable[None]] = (
+        _nothing  # awaited before a possibly billed request is repeated
+    )
+
+
 class ChatModel(ABC):
     name: str
     identity: dict[str, Any]  # what decides its replies; a run refuses a change to it
@@ -38,12 +56,19 @@ class ChatModel(ABC):
     small: bool = False
     prompted_tools: bool = False
     embedded: bool = False
+    price: Price | None = None
+    output_limit: int | None = None  # its own, for requests that set none
+    takes_limit: bool = True  # whether a request can set one
+    quirks: set[str]  # what its server turned out to refuse or demand
+
+    def share_rates(self, processes: int) -> None:  # noqa: B027 - most have none
+        """Keep to a share of the rate limits, as one of so many processes."""
 
     async def start(self) -> None:  # noqa: B027 - most have nothing to load
         pass
 
     @abstractmethod
-    async def complete(self, request: ChatRequest, seed: int) -> ChatReply:
+    async def complete(self, request: ChatRequest, call: Call) -> ChatReply:
         """Raise ReplyError if this request cannot be served, ModelError if none can."""
 
     @abstractmethod

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from toolwalk.models.bounds import bounded
-from toolwalk.models.chat import ChatModel, ChatReply, ChatRequest
+from toolwalk.models.chat import Call, ChatModel, ChatReply, ChatRequest
 from toolwalk.models.openai_chat import OpenAIChat, identity_of
-from toolwalk.models.settings import Model
+from toolwalk.models.quirks import output_limit
+from toolwalk.models.settings import Model, Price
 from toolwalk.models.waiting import Locks, in_background
 from toolwalk.models.weights import DEFAULT_REPOSITORY, gguf_file
 from toolwalk.records import ModelError
@@ -29,6 +30,9 @@ class EmbeddedChat(ChatModel):
         self.identity = identity_of(self._model)
         self.small = model.is_small
         self.prompted_tools = self.small or model.tool_calls == "prompted"
+        self.price = Price(input=0, output=0)
+        self.output_limit = output_limit(model, ChatRequest(()))
+        self.quirks = set()
         self._locks = Locks()
         self._server: Any = None
         self._client: OpenAIChat | None = None
@@ -50,11 +54,11 @@ class EmbeddedChat(ChatModel):
                 self._client = OpenAIChat(self._model.model_copy(update=settings), key)
             return self._client
 
-    async def complete(self, request: ChatRequest, seed: int) -> ChatReply:
+    async def complete(self, request: ChatRequest, call: Call) -> ChatReply:
         client = self._client or await self._started()
         if self.small and request.schema is not None:
             request = replace(request, schema=bounded(request.schema))
-        return await client.complete(request, seed)
+        return await client.complete(request, call)
 
     async def close(self) -> None:
         if self._client:

@@ -11,10 +11,11 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from toolwalk.models.endpoint import Endpoint, Refused
-from toolwalk.models.settings import Model, with_base_url
+from toolwalk.models.endpoint import Endpoint, KeepsFailing
+from toolwalk.models.failures import Refused
+from toolwalk.models.settings import BaseUrl, Model, with_base_url
 from toolwalk.models.waiting import Locks, in_background
-from toolwalk.records import InputError, ModelError
+from toolwalk.records import InputError, ModelError, jsontext
 
 Vectors = NDArray[np.float32]
 EmbedderLike = str | Model | Embeddings
@@ -34,7 +35,7 @@ class Embedder(ABC):
         pass
 
 
-def embedder(source: EmbedderLike, base_url: str | None) -> Embedder:
+def embedder(source: EmbedderLike, base_url: BaseUrl) -> Embedder:
     if isinstance(source, Embeddings):
         return _LangChainEmbedder(source)
     model: object = with_base_url(source, base_url)
@@ -102,7 +103,7 @@ class _EndpointEmbedder(Embedder):
     def __init__(self, model: Model) -> None:
         self.name = model.name
         self._extra_body = model.extra_body
-        self._endpoint = Endpoint(model)
+        self._endpoint = Endpoint(model, model.urls()[0])
         self.location = f"{self._endpoint.location} {model.extra_body}"
 
     async def embed(self, texts: list[str]) -> Vectors:
@@ -118,8 +119,8 @@ class _EndpointEmbedder(Embedder):
 
         body = {"model": self.name, "input": texts} | self._extra_body
         try:
-            return await self._endpoint.post("/embeddings", body, parse)
-        except Refused as refusal:
+            return await self._endpoint.post("/embeddings", jsontext.encode(body), parse)
+        except (Refused, KeepsFailing) as refusal:
             raise self._endpoint.failure(f"the request was refused ({refusal})") from None
 
     async def close(self) -> None:

@@ -1,44 +1,51 @@
-"""POST to an OpenAI-compatible server: retries, and one clear message when it cannot be used."""
+"""POST to one OpenAI-compatible server: retries, and one clear message when it cannot be used."""
 
 import asyncio
 import os
 import random
 import re
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import aiohttp
 import httpx2
 import openai
 
+from toolwalk.models.failures import Refused, Setback, connection_setback, error_in, retry_after
 from toolwalk.models.settings import OPENAI_URL, Model, without_credentials
+from toolwalk.models.throttle import Window
 from toolwalk.models.wire import parse_body
-from toolwalk.records import InputError, ModelError, jsontext
+from toolwalk.records import InputError, ModelError
 from toolwalk.records.log import log_event
 
 T = TypeVar("T")
 
-# Seconds without any success before a run stops. A server never yet heard from gets little.
-FIRST_CONTACT_PATIENCE = 3.0
-OUTAGE_PATIENCE = 45.0
-THROTTLE_PATIENCE = 600.0
-_MAX_TRIES = 40
+_FIRST_CONTACT_TRIES = 5  # about three seconds, so that a wrong address is told at once
+_THROTTLE_PATIENCE = 10  # times the model's `patience`
+_SERVER_ERRORS = 7
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SPENT_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|insufficient.balance", re.I)
+_TRANSPORT_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
 
 
-class Refused(Exception):
-    """The server understood a request and will not serve it as it is."""
+class Unreachable(ModelError):
+    """The server is down, which another base URL may not be."""
+
+
+class KeepsFailing(Exception):
+    """The server answers this request with an error every time."""
 
 
 class Endpoint:
-    def __init__(self, model: Model, api_key: str | None = None) -> None:
+    def __init__(self, model: Model, url: str, api_key: str | None = None) -> None:
         self._model = model
-        self._url = model.url()
-        self.location = without_credentials(self._url)
+        self._url = url
+        self.location = without_credentials(url)
         self._key = api_key or os.environ.get(model.api_key_env, "").strip()
-        if not self._key and (self._url == OPENAI_URL or model.api_key_env != "OPENAI_API_KEY"):
+        if not self._key and (url == OPENAI_URL or model.api_key_env != "OPENAI_API_KEY"):
             raise InputError(
                 f"{model.name} at {self.location} needs a key: set {model.api_key_env}. "
                 "For another server, give its base URL."
@@ -49,39 +56,45 @@ class Endpoint:
             asyncio.AbstractEventLoop,
             tuple[openai.AsyncOpenAI, AsyncGenerator[openai.AsyncOpenAI, None]],
         ] = {}
+        self._window = Window()
         self._last_success: float | None = None
 
-    async def post(self, path: str, body: dict[str, Any], parse: Callable[[Any], T]) -> T:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Endpoint, (self._model, self._url, self._key)
+
+    async def post(
+        self,
+        path: str,
+        content: bytes,
+        parse: Callable[[Any], T],
+        *,
+        before_retry: Callable[[Setback], Awaitable[None]] | None = None,
+        impatient: bool = False,
+    ) -> T:
         """`parse` raises ValueError on a body that is no answer, which is then retried."""
-        client = await self._client()
-        content = jsontext.encode(body)
-        first_failure = None
-        for tries in range(1, _MAX_TRIES + 1):
-            patience = OUTAGE_PATIENCE if self._last_success else FIRST_CONTACT_PATIENCE
-            wait = min(0.1 * 2**tries, 10) * random.uniform(0.5, 1)
-            reply = b""
-            try:
-                reply = await client.post(path, content=content, cast_to=bytes)
-                parsed = parse(parse_body(reply))
-            except openai.APIStatusError as error:
-                problem = self._retryable(error)
-                if error.status_code == 429:
-                    patience = THROTTLE_PATIENCE
-                wait = max(wait, _retry_after(error.response.headers))
-            except openai.APIConnectionError as error:
-                problem = self._excerpt(_connection_problem(error))
-            except (ValueError, RecursionError):
-                problem = f"unexpected reply: {self._excerpt(reply.decode(errors='replace'))}"
-            else:
-                self._last_success = time.monotonic()
-                return parsed
-            now = time.monotonic()
+        first_failure, server_errors = 0.0, 0
+        for tries in count(1):
+            outcome = await self._try(path, content, parse)
+            if not isinstance(outcome, Setback):
+                return outcome
+            status = outcome.status
+            problem, now = self._excerpt(outcome.problem), time.monotonic()
             first_failure = first_failure or now
-            if now + wait - max(first_failure, self._last_success or 0) > patience:
+            wait = max(outcome.retry_after, min(0.1 * 2**tries, 10) * random.uniform(0.5, 1))
+            patience = self._model.patience * (_THROTTLE_PATIENCE if status == 429 else 1)
+            is_unheard = (impatient or not self._last_success) and status != 429
+            quiet_for = now + wait - max(first_failure, self._last_success or 0)
+            if quiet_for > patience or (is_unheard and tries >= _FIRST_CONTACT_TRIES):
                 break
+            server_errors = server_errors + 1 if status == 500 else 0
+            if server_errors >= _SERVER_ERRORS:
+                raise KeepsFailing(problem)
             log_event("retry", model=self._model.name, problem=problem, wait=round(wait, 2))
             await asyncio.sleep(wait)
-        raise self.failure(f"{problem}. Check that the server is up and the base URL is right")
+            if before_retry:
+                await before_retry(outcome)
+        advice = "" if status == 429 else ". Check that the server is up and the base URL is right"
+        raise Unreachable(str(self.failure(problem + advice)))
 
     def failure(self, problem: str) -> ModelError:
         return ModelError(f"{self._model.name} at {self.location}: {problem}.")
@@ -90,23 +103,51 @@ class Endpoint:
         if opened := self._clients.get(asyncio.get_running_loop()):
             await opened[1].aclose()
 
-    def _retryable(self, error: openai.APIStatusError) -> str:
-        """Describe an error that may pass; raise any other."""
-        status = error.status_code
-        said = error.body.get("message") if isinstance(error.body, dict) else None
-        problem = f"HTTP {status}: {self._excerpt(str(said or error.response.text))}"
+    async def _try(self, path: str, content: bytes, parse: Callable[[Any], T]) -> T | Setback:
+        client = await self._client()
+        await self._window.enter()
+        sent_at, reply = time.monotonic(), b""
+        try:
+            async with asyncio.timeout(self._model.timeout):
+                reply = await client.post(path, content=content, cast_to=bytes)
+            body = parse_body(reply)
+            if not (error := error_in(body)):
+                parsed = parse(body)
+                self._last_success = time.monotonic()
+                self._window.served()
+                return parsed
+            setback = self._setback(*error, {}, reply.decode(errors="replace"))
+        except openai.APIStatusError as error:
+            said = error.body.get("message") if isinstance(error.body, dict) else None
+            text, headers = error.response.text, error.response.headers
+            setback = self._setback(error.status_code, str(said or text), headers, text)
+        except _TRANSPORT_ERRORS as error:
+            return connection_setback(error)
+        except (ValueError, RecursionError):
+            return Setback(
+                f"unexpected reply: {reply.decode(errors='replace')}", may_be_billed=True
+            )
+        finally:
+            self._window.leave()
+        if setback.status in (429, 503, 529):
+            self._window.pushed_back(sent_at, setback.retry_after)
+        return setback
+
+    def _setback(self, status: int, said: str, headers: Mapping[str, str], body: str) -> Setback:
+        """Raise for an error that will not pass."""
+        problem = f"HTTP {status}: {self._excerpt(said)}"
         if status in (401, 403):
             state = "Check the key in" if self._key else "Put a key in"
             raise self.failure(
                 f"the key was refused ({problem}). {state} {self._model.api_key_env}"
             )
-        if status == 402 or _SPENT_QUOTA.search(error.response.text):
+        if status == 402 or _SPENT_QUOTA.search(body):
             raise self.failure(f"the account's quota is spent ({problem})")
-        if status in (404, 405):
+        if status in (404, 405) and "/responses" not in said:
             raise self.failure(f"not found ({problem}). Check the model's name and the base URL")
         if status < 500 and status not in (408, 409, 429):
             raise Refused(problem)
-        return problem
+        return Setback(problem, status, retry_after(headers, body))
 
     def _excerpt(self, text: str) -> str:
         """Servers echo credentials in their errors, and errors reach the log."""
@@ -114,7 +155,7 @@ class Endpoint:
         for secret in (self._key, url.password, url.query, *self._model.headers.values()):
             if secret and len(secret) > 3:
                 text = text.replace(secret, "[hidden]")
-        return " ".join(text.split())[:300].rstrip(".")
+        return " ".join(text.split())[:400].rstrip(".")
 
     async def _client(self) -> openai.AsyncOpenAI:
         loop = asyncio.get_running_loop()
@@ -132,7 +173,7 @@ class Endpoint:
             base_url=self._url,
             default_headers=self._model.headers,
             max_retries=0,
-            timeout=httpx2.Timeout(self._model.timeout, connect=10),
+            timeout=httpx2.Timeout(None, connect=10),
             http_client=openai.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=15),
                 trust_env=urlsplit(self._url).hostname not in _LOOPBACK,
@@ -143,19 +184,3 @@ class Endpoint:
         finally:
             del self._clients[loop]
             await client.close()
-
-
-def _connection_problem(error: BaseException) -> str:
-    # The transport reports a refused connection as a timeout, so look at what lies under it.
-    while error.__cause__ and not isinstance(error, TimeoutError):
-        error = error.__cause__
-    if isinstance(error, TimeoutError):
-        return "no answer in time"
-    return f"cannot connect ({str(error) or type(error).__name__})"
-
-
-def _retry_after(headers: httpx2.Headers) -> float:
-    try:
-        return float(headers.get("retry-after", 0))
-    except ValueError:
-        return 0

@@ -7,7 +7,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, convert_to_messages
 
 from toolwalk.models import wire
-from toolwalk.models.chat import ChatModel, ChatReply, ChatRequest, Usage
+from toolwalk.models.chat import Call, ChatModel, ChatReply, ChatRequest, Usage
+from toolwalk.models.text_calls import with_text_calls_read
 from toolwalk.records import ModelError, ReplyError, ToolCall, jsontext
 
 _STOP_FIELDS = ("finish_reason", "stop_reason", "done_reason")
@@ -21,9 +22,11 @@ class LangChainChat(ChatModel):
         label = getattr(model, "model_name", None) or getattr(model, "model", None)
         self.name = type(model).__name__ + (f"({label})" if isinstance(label, str) else "")
         self.identity = {"name": self.name}
+        self.takes_limit, self.output_limit = False, getattr(model, "max_tokens", None)
+        self.quirks = set()
         self.prompted_tools = type(model).bind_tools is BaseChatModel.bind_tools
 
-    async def complete(self, request: ChatRequest, seed: int) -> ChatReply:
+    async def complete(self, request: ChatRequest, call: Call) -> ChatReply:
         messages = convert_to_messages([wire.wire_message(m) for m in request.messages])
         tools = [tool.as_openai() for tool in request.tools]
         try:
@@ -41,7 +44,9 @@ class LangChainChat(ChatModel):
             _calls_of(reply),
             cut_off=bool(stopped & {"length", "max_tokens", "content_filter"}),
         )
-        return ChatReply(message, _usage_of(reply.usage_metadata or {}))
+        return ChatReply(
+            with_text_calls_read(message, request.tools), _usage_of(reply.usage_metadata or {})
+        )
 
     async def close(self) -> None:
         """The model's connections belong to whoever made it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from toolwalk.models.chat import ChatReply, ChatRequest, Usage
+from toolwalk.models.chat import ChatReply, Usage
 from toolwalk.records import Message, Schema, ToolCall, jsontext
 
 _THINKING = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
@@ -19,15 +19,6 @@ _STRICT_KEYWORDS = {
     "enum",
     "description",
 }
-
-
-def request_body(request: ChatRequest) -> dict[str, Any]:
-    body: dict[str, Any] = {"messages": [wire_message(m) for m in request.messages]}
-    if request.tools:
-        body["tools"] = [tool.as_openai() for tool in request.tools]
-    if request.schema is not None:
-        body["response_format"] = response_format(request.schema_name, request.schema)
-    return body
 
 
 def response_format(name: str, schema: Schema) -> dict[str, Any]:
@@ -52,9 +43,11 @@ def _is_strict(schema: Any) -> bool:
     return isinstance(schema.get("type"), str)
 
 
-def wire_message(message: Message) -> dict[str, Any]:
+def wire_message(message: Message, *, reasoning: bool = False) -> dict[str, Any]:
     wire = message.as_openai(parsable=True)
     wire.pop("reasoning_content", None)
+    if reasoning and message.role == "assistant":
+        wire["reasoning_content"] = message.reasoning
     return wire
 
 

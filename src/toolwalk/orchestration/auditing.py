@@ -11,11 +11,10 @@ from toolwalk.filters.judges import judge_turns
 from toolwalk.models.waiting import gather_all
 from toolwalk.orchestration.intake import Intake, Item
 from toolwalk.orchestration.panel import Panel
-from toolwalk.orchestration.runner import OnProgress, Progress
+from toolwalk.orchestration.runner import OnProgress, bare_progress
+from toolwalk.orchestration.session import Session
 from toolwalk.records import ReplyError, Trajectory, jsontext
 from toolwalk.store.journal import JournalledModel
-from toolwalk.store.run_database import RunDatabase
-from toolwalk.store.status import tokens_used
 
 _DEFAULT_LIMIT_WITH_A_MODEL = 50
 _Z = 1.96
@@ -138,30 +137,21 @@ class _Audit:
 
 
 async def audit(
-    intake: Intake,
-    panel: Panel,
-    database: RunDatabase,
-    round: int,
-    limit: int | None,
-    concurrency: int,
-    on_progress: OnProgress | None,
+    intake: Intake, panel: Panel, session: Session, on_progress: OnProgress | None
 ) -> AuditReport:
-    """With a `limit`, the conversations are spread evenly over the data."""
-    wanted = min(
-        intake.count, limit or (intake.count if panel.rules_only else _DEFAULT_LIMIT_WITH_A_MODEL)
-    )
-    items = islice(intake.items(), 0, None, max(1, intake.count // max(1, wanted)))
-    items = islice(items, wanted)
+    """Where not all conversations are used, they are spread evenly over the data."""
+    usual = intake.count if panel.rules_only else _DEFAULT_LIMIT_WITH_A_MODEL
+    wanted = min(intake.count, session.limits.pilot or usual)
+    items = islice(islice(intake.items(), 0, None, max(1, intake.count // max(1, wanted))), wanted)
     tally = _Audit(panel)
 
     async def work() -> None:
         for item in items:
-            judge = None if panel.rules_only else panel.model("judge", database, item.index, round)
-            await tally.take(item, judge)
+            asked = ("judge", session.ledger, item.index, session.round)
+            await tally.take(item, None if panel.rules_only else panel.model(*asked))
             if on_progress:
-                done = tally.conversations
-                on_progress(Progress(wanted, done, 0, 0, 0, 0, 0, tokens_used(database)))
+                on_progress(bare_progress(session, wanted, tally.conversations))
 
-    await gather_all(work() for _ in range(concurrency))
+    await gather_all(work() for _ in range(session.concurrency))
     with_model = None if panel.rules_only else tally.with_model.scores()
     return AuditReport(tally.conversations, tally.checks.scores(), with_model, tally.unjudged)

@@ -1,17 +1,18 @@
 """Which model plays each role."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from toolwalk.models.chat import ChatModel, ChatRequest
+from toolwalk.models.chat import PROBE, ChatModel
 from toolwalk.models.connect import ModelLike, chat_model
-from toolwalk.models.settings import Model, with_base_url
+from toolwalk.models.settings import BaseUrl, Model, with_base_url
 from toolwalk.models.waiting import gather_all
 from toolwalk.prompts import Prompts
-from toolwalk.records import InputError, Message, ReplyError, jsontext
+from toolwalk.records import BudgetSpent, InputError, ReplyError, ToolwalkError, jsontext
 from toolwalk.store.journal import TRIES, JournalledModel
+from toolwalk.store.ledger import Ledger
 from toolwalk.store.run_database import RUN_WIDE, RunDatabase
 
 PROMPTS_BY_ROLE = {
@@ -19,9 +20,8 @@ PROMPTS_BY_ROLE = {
     "user": ("user",),
     "assistant": ("assistant", "assistant_reasoning", "assistant_tools", "reasoning"),
     "tool": ("tool",),
-    "judge": ("trajectory_judge", "turn_judge"),
+    "judge": ("trajectory_judge", "turn_judge", "turn_judge_together"),
 }
-_PROBE = ChatRequest((Message("user", "Reply with the word OK."),), max_tokens=16)
 
 
 class Cast:
@@ -30,7 +30,7 @@ class Cast:
         roles: Sequence[str],
         model: ModelLike,
         by_role: Mapping[str, ModelLike],
-        base_url: str | None,
+        base_url: BaseUrl,
         prompts: Path | None,
     ) -> None:
         if unknown := by_role.keys() - PROMPTS_BY_ROLE.keys():
@@ -53,27 +53,45 @@ class Cast:
         self.prompts = {role: by_size[model.small] for role, model in self.models.items()}
 
     def journalled(
-        self,
-        role: str,
-        database: RunDatabase,
-        *,
-        sample: int,
-        seed: int,
-        tries: int = TRIES,
+        self, role: str, ledger: Ledger, sample: int, seed: int, round: int = 0
     ) -> JournalledModel:
+        """Each `round` allows new tries after those that the journal holds."""
+        model = self.models[role]
         return JournalledModel(
-            *(self.models[role], self.prompts[role], database, role),
+            model,
+            self.prompts[role],
+            ledger,
+            role,
             sample=sample,
             seed=seed,
-            tries=tries,
-            variant=jsontext.dumps(self.models[role].identity),
+            tries=TRIES * (round + 1),
+            variant=jsontext.dumps(model.identity),
         )
+
+    def prices(self) -> dict[str, Any]:
+        """A model that is named twice needs its price only once."""
+        return {model.name: model.price.model_dump() for model in self._distinct if model.price}
+
+    @contextmanager
+    def remembering_quirks(self, database: RunDatabase) -> Iterator[None]:
+        known = database.fact("quirks", {})
+        places = {f"{model.name} at {model.location}": model for model in self._distinct}
+        for place, model in places.items():
+            model.quirks.update(known.get(place, ()))
+        try:
+            yield
+        finally:
+            learned = {
+                place: sorted(model.quirks) for place, model in places.items() if model.quirks
+            }
+            with suppress(ToolwalkError):  # keep the error that ended the run
+                database.set_fact("quirks", known | learned)
 
     def identity(self, role: str) -> dict[str, Any]:
         prompts = {name: self.prompts[role].digest(name) for name in PROMPTS_BY_ROLE[role]}
         return {"model": self.models[role].identity, "prompts": prompts}
 
-    async def start(self, database: RunDatabase) -> None:
+    async def start(self, ledger: Ledger) -> None:
         """Find a wrong key, name or address now, not after minutes of embedding."""
 
         async def start_one(model: ChatModel) -> None:
@@ -81,10 +99,10 @@ class Cast:
             if model.location:
                 prompts = next(iter(self.prompts.values()))
                 probe = JournalledModel(
-                    model, prompts, database, "probe", sample=RUN_WIDE, seed=0, variant=model.name
+                    model, prompts, ledger, "probe", sample=RUN_WIDE, seed=0, variant=model.name
                 )
-                with suppress(ReplyError):
-                    await probe.send(_PROBE)
+                with suppress(ReplyError, BudgetSpent):
+                    await probe.send(PROBE)
 
         await gather_all(map(start_one, self._distinct))
 

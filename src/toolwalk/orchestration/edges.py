@@ -11,6 +11,7 @@ from toolwalk.planning.graph import Edge, EdgeLimits
 from toolwalk.planning.planner import Planner
 from toolwalk.planning.vectors import CachedVectors
 from toolwalk.store.journal import SharedModel
+from toolwalk.store.ledger import RunLedger
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
 
@@ -26,7 +27,9 @@ async def all_edges(
         stack.push_async_callback(embedder.close)
         if cast:
             stack.push_async_callback(cast.close)
-            model = SharedModel(cast.models["planner"], cast.prompts["planner"], database, cache)
+            model = SharedModel(
+                cast.models["planner"], cast.prompts["planner"], RunLedger(database), cache
+            )
         vectors = CachedVectors(embedder, cache)
         planner = Planner(list(catalog), vectors, model, limits, validate=True)
         await planner.graph.embed_outputs()

@@ -2,41 +2,31 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack, closing
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
-from toolwalk.datasets.imports.reading import Mapper
 from toolwalk.filters.checks import Check
+from toolwalk.models.settings import BaseUrl
 from toolwalk.models.waiting import run_to_end
 from toolwalk.orchestration.auditing import AuditReport, audit
 from toolwalk.orchestration.intake import Intake, RunIntake, intake_of
+from toolwalk.orchestration.jobs import performer_for
+from toolwalk.orchestration.limits import Limits
 from toolwalk.orchestration.panel import Panel
-from toolwalk.orchestration.run import Run, write_dataset
-from toolwalk.orchestration.runner import (
-    CONCURRENCY,
-    OnProgress,
-    Runner,
-    Work,
-    judging_round,
-    require_counts,
-)
+from toolwalk.orchestration.run import Run, finished
+from toolwalk.orchestration.runner import OnProgress, Runner
+from toolwalk.orchestration.session import Session, session_in
 from toolwalk.records import InputError
 from toolwalk.records.log import log_event
-from toolwalk.store.folder import hold_settings, open_for_writing, record_judging
-from toolwalk.store.run_database import RunDatabase
+from toolwalk.store.folder import hold_settings, record_judging
 
 if TYPE_CHECKING:
     from toolwalk.models.connect import ModelLike
 
 
-class Options(TypedDict, total=False):
-    tools: Any
-    mapping: Mapper | None
-    last_turn_only: bool
-    strict: bool
-    concurrency: int | None
-    on_progress: OnProgress | None
+_READING = ("tools", "mapping", "last_turn_only", "strict")
 
 
 class Filter:
@@ -46,10 +36,11 @@ class Filter:
         self,
         *,
         model: "ModelLike | None" = None,
-        base_url: str | None = None,
+        base_url: BaseUrl = None,
         models: "Mapping[str, ModelLike] | None" = None,
         rules_only: bool = False,
         add_reasoning: bool = False,
+        judge_turns_together: bool = False,
         checks: Sequence[Check] = (),
         skip_checks: Sequence[str] = (),
         prompts: str | os.PathLike[str] | None = None,
@@ -61,37 +52,45 @@ class Filter:
             models=models or {},
             rules_only=rules_only,
             add_reasoning=add_reasoning,
+            together=judge_turns_together,
             checks=checks,
             skip_checks=skip_checks,
             prompts=None if prompts is None else Path(prompts),
             seed=seed,
         )
 
-    def run(
-        self, data: Any, folder: str | os.PathLike[str] | None = None, **options: Unpack[Options]
-    ) -> Run:
-        """`data` is a path, a list of paths, a list of rows, or a run to judge again."""
+    def run(self, data: Any, folder: str | os.PathLike[str] | None = None, **options: Any) -> Run:
+        """`data` is a path, a list of paths or of rows, or a run to judge again.
+
+        docs/filter.md lists the `options`.
+        """
         return run_to_end(self.arun(data, folder, **options))
 
     async def arun(
-        self, data: Any, folder: str | os.PathLike[str] | None = None, **options: Unpack[Options]
+        self,
+        data: Any,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        on_progress: OnProgress | None = None,
+        **options: Any,
     ) -> Run:
         """`run` for a caller that is in an event loop."""
-        async with AsyncExitStack() as stack:
-            intake = stack.enter_context(closing(_intake(data, options)))
+        intake, limits = _intake_and_limits(data, options)
+        with closing(intake):
             source = intake.run.folder if isinstance(intake, RunIntake) else None
             if not (path := Path(folder).expanduser() if folder else source):
                 raise InputError("Name a run folder for the verdicts (--run)")
-            database = stack.enter_context(open_for_writing(path))
-            if not (source and source.samefile(path)):
-                hold_settings(path, database, {"data": intake.identity}, {})
-                database.set_fact("set_aside", len(intake.problems))
-                for problem in intake.problems:
-                    log_event("set_aside", problem=problem)
-            await self._start(database, stack)
-            number = stack.enter_context(judging_round(database))
-            await self._judge_all(intake, path, database, number, options)
-            return write_dataset(path)
+            async with session_in(path, self._panel.cast, limits) as session:
+                database = session.database
+                if not (source and source.samefile(path)):
+                    hold_settings(path, database, {"data": intake.identity}, {})
+                    database.set_fact("set_aside", len(intake.problems))
+                    database.set_fact("target", intake.count)
+                    for problem in intake.problems:
+                        log_event("set_aside", problem=problem)
+                await self._start(session)
+                record_judging(path, database, self._panel.identity())
+                return finished(path, database, await self._judge(intake, session, on_progress))
 
     def audit(
         self,
@@ -99,59 +98,43 @@ class Filter:
         folder: str | os.PathLike[str] | None = None,
         *,
         limit: int | None = None,
-        **options: Unpack[Options],
+        on_progress: OnProgress | None = None,
+        **options: Any,
     ) -> AuditReport:
         """Plant faults in `data` and count those caught. A `folder` keeps the judge's replies."""
+        intake, limits = _intake_and_limits(data, options | {"pilot": limit})
 
         async def audited() -> AuditReport:
-            require_counts(limit=limit)
-            async with AsyncExitStack() as stack:
-                intake = stack.enter_context(closing(_intake(data, options)))
-                database = stack.enter_context(
-                    open_for_writing(Path(folder).expanduser())
-                    if folder
-                    else closing(RunDatabase(None, writable=True))
-                )
-                await self._start(database, stack)
-                number = stack.enter_context(judging_round(database))
-                slots, report = self._concurrency(options), options.get("on_progress")
-                return await audit(intake, self._panel, database, number, limit, slots, report)
+            path = Path(folder).expanduser() if folder else None
+            async with session_in(path, self._panel.cast, limits) as session:
+                await self._start(session)
+                return await audit(intake, self._panel, session, on_progress)
 
-        return run_to_end(audited())
+        with closing(intake):
+            return run_to_end(audited())
 
-    async def _start(self, database: RunDatabase, stack: AsyncExitStack) -> None:
-        if cast := self._panel.cast:
-            stack.push_async_callback(cast.close)
-            await cast.start(database)
+    async def _start(self, session: Session) -> None:
+        if self._panel.cast:
+            await self._panel.cast.start(session.ledger)
 
-    def _concurrency(self, options: Options) -> int:
-        cast = self._panel.cast
-        return options.get("concurrency") or (1 if cast and cast.embedded else CONCURRENCY)
-
-    async def _judge_all(
-        self, intake: Intake, path: Path, database: RunDatabase, round: int, options: Options
-    ) -> None:
-        """Always all of them: what a model has ruled before comes from the journal, for nothing."""
-        record_judging(path, database, self._panel.identity())
-        items = intake.items()
-
-        def next_work() -> Work | None:
-            if (item := next(items, None)) is None:
-                return None
-            return self._panel.rule_on(item.index, item.trajectory, item.standing, database, round)
-
-        runner = Runner(database, intake.count, options.get("on_progress"), all_count=True)
-        await runner.run(next_work, self._concurrency(options))
+    async def _judge(
+        self, intake: Intake, session: Session, on_progress: OnProgress | None
+    ) -> str | None:
+        """Always from the start: what a model has ruled before comes from the journal."""
+        target = min(intake.count, session.limits.pilot or intake.count)
+        work = ((item.index, item) for item in islice(intake.items(), target))
+        runner = Runner(session, target, on_progress, all_count=True)
+        reason = await runner.run(
+            lambda: next(work, None), await performer_for(self._panel, session)
+        )
+        done = runner.counts.total()
+        return (
+            f"Stopped at {done} of {target} conversations. {reason}"
+            if reason and done < target
+            else None
+        )
 
 
-def _intake(data: Any, options: Options) -> Intake:
-    if unknown := options.keys() - Options.__annotations__:
-        raise InputError(f"There is no option '{min(unknown)}'")
-    require_counts(concurrency=options.get("concurrency"))
-    return intake_of(
-        data,
-        tools=options.get("tools"),
-        mapping=options.get("mapping"),
-        last_turn_only=options.get("last_turn_only", False),
-        strict=options.get("strict", False),
-    )
+def _intake_and_limits(data: Any, options: dict[str, Any]) -> tuple[Intake, Limits]:
+    limits = Limits(**{name: value for name, value in options.items() if name not in _READING})
+    return intake_of(data, **{name: options[name] for name in _READING if name in options}), limits

@@ -84,7 +84,12 @@ Intake = RunIntake | FileIntake
 
 
 def intake_of(
-    data: Any, *, tools: Any, mapping: Mapper | None, last_turn_only: bool, strict: bool
+    data: Any,
+    *,
+    tools: Any = None,
+    mapping: Mapper | None = None,
+    last_turn_only: bool = False,
+    strict: bool = False,
 ) -> Intake:
     is_list_of_paths = isinstance(data, list | tuple) and data and all(map(_is_path, data))
     sources = list(data) if is_list_of_paths else [data]

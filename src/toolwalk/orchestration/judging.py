@@ -13,7 +13,10 @@ from toolwalk.store.journal import JournalledModel
 
 
 class Judging:
-    def __init__(self, judge_for: Callable[[int], JournalledModel], checks: Checks) -> None:
+    def __init__(
+        self, judge_for: Callable[[int], JournalledModel], checks: Checks, *, together: bool
+    ) -> None:
+        self._together = together
         self._judge_for = judge_for
         self._checks = checks
 
@@ -32,7 +35,12 @@ class Judging:
 
     async def turn_judge(self, state: State) -> Command[Literal["__end__"]]:
         judge = self._judge_for(state["index"])
-        return _step(await by_turn_judge(state["trajectory"], _so_far(state), judge), "__end__")
+        return _step(
+            await by_turn_judge(
+                state["trajectory"], _so_far(state), judge, together=self._together
+            ),
+            "__end__",
+        )
 
 
 def _so_far(state: State) -> Ruling:

@@ -1,15 +1,19 @@
 """The checks and, unless it is rules only, the models that judge existing conversations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolwalk.filters.checks import Check, Checks
 from toolwalk.filters.reasoning import with_reasoning
 from toolwalk.filters.ruling import by_checks, by_trajectory_judge, by_turn_judge, without_judges
-from toolwalk.records import Attempt, InputError, Trajectory, Verdict
-from toolwalk.store.journal import TRIES, JournalledModel
-from toolwalk.store.run_database import RunDatabase
+from toolwalk.models.settings import BaseUrl
+from toolwalk.orchestration.intake import Item
+from toolwalk.orchestration.jobs import PlanFor
+from toolwalk.orchestration.runner import Perform
+from toolwalk.records import Attempt, InputError
+from toolwalk.store.journal import JournalledModel
+from toolwalk.store.ledger import Ledger
 
 if TYPE_CHECKING:
     from toolwalk.models.connect import ModelLike
@@ -20,10 +24,11 @@ class Panel:
         self,
         *,
         model: "ModelLike | None",
-        base_url: str | None,
+        base_url: BaseUrl,
         models: "Mapping[str, ModelLike]",
         rules_only: bool,
         add_reasoning: bool,
+        together: bool,
         checks: Sequence[Check],
         skip_checks: Sequence[str],
         prompts: Path | None,
@@ -31,6 +36,7 @@ class Panel:
     ) -> None:
         self.checks = Checks(checks, skip_checks)
         self.seed = seed
+        self.together = together
         self._roles = ["judge"] * (not rules_only) + ["assistant"] * add_reasoning
         self.cast = None
         if not self._roles:
@@ -48,30 +54,34 @@ class Panel:
 
     def identity(self) -> dict[str, Any]:
         roles = {role: self.cast.identity(role) for role in self._roles} if self.cast else {}
-        return {"rules_only": self.rules_only, "checks": self.checks.identity, **roles}
+        return {
+            "rules_only": self.rules_only,
+            "checks": self.checks.identity,
+            "judge_turns_together": self.together,
+            **roles,
+        }
 
-    def model(self, role: str, database: RunDatabase, index: int, round: int) -> JournalledModel:
+    def performer(self, ledger: Ledger, plan_for: PlanFor, round: int) -> Perform:
+        async def perform(index: int, item: Item) -> Attempt:
+            return await self._rule_on(item, lambda role: self.model(role, ledger, index, round))
+
+        return perform
+
+    def model(self, role: str, ledger: Ledger, index: int, round: int) -> JournalledModel:
         assert self.cast
-        tries = TRIES * (round + 1)
-        return self.cast.journalled(role, database, sample=index, seed=self.seed, tries=tries)
+        return self.cast.journalled(role, ledger, index, self.seed, round)
 
-    async def rule_on(
-        self,
-        index: int,
-        trajectory: Trajectory,
-        standing: Sequence[Verdict],
-        database: RunDatabase,
-        round: int,
-    ) -> Attempt:
-        ruling = by_checks(trajectory, self.checks, standing)
+    async def _rule_on(self, item: Item, model: Callable[[str], JournalledModel]) -> Attempt:
+        trajectory = item.trajectory
+        ruling = by_checks(trajectory, self.checks, item.standing)
         if not ruling.status and self.rules_only:
             ruling = without_judges(trajectory, ruling)
-        for step in (by_trajectory_judge, by_turn_judge):
-            if not ruling.status:
-                ruling = await step(trajectory, ruling, self.model("judge", database, index, round))
+        if not ruling.status:
+            ruling = await by_trajectory_judge(trajectory, ruling, model("judge"))
+        if not ruling.status:
+            ruling = await by_turn_judge(trajectory, ruling, model("judge"), together=self.together)
         assert ruling.status
         if ruling.status == "accepted" and "assistant" in self._roles:
             trained = [verdict.message for verdict in ruling.verdicts if verdict.train]
-            writer = self.model("assistant", database, index, round)
-            trajectory = await with_reasoning(trajectory, trained, writer)
-        return Attempt(index, ruling.status, ruling.reasons, trajectory, ruling.verdicts)
+            trajectory = await with_reasoning(trajectory, trained, model("assistant"))
+        return Attempt(item.index, ruling.status, ruling.reasons, trajectory, ruling.verdicts)

@@ -22,7 +22,10 @@ class Quota:
         short = self._runner.counts["accepted"] < self._target
         return bool(self._unjudged) or (short and self._attempts_left > 0)
 
-    def next_index(self) -> int | None:
+    def next_work(self) -> tuple[int, None] | None:
+        return None if (index := self._next_index()) is None else (index, None)
+
+    def _next_index(self) -> int | None:
         """Never more than N still needs, so the same indexes run whatever finishes first."""
         if self._unjudged:
             return self._unjudged.pop()

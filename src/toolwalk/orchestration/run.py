@@ -11,6 +11,7 @@ from toolwalk.datasets.export.pipeline import export
 from toolwalk.datasets.export.summary import ExportSummary
 from toolwalk.records import Attempt, InputError, Outcome, ToolwalkWarning
 from toolwalk.store.folder import DATASET, open_for_reading
+from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.status import Status, status_of
 
 _LARGEST_INDEX = 2**62
@@ -63,11 +64,16 @@ class Run:
         return f"Run({str(self.folder)!r})"
 
 
-def write_dataset(folder: Path) -> Run:
-    """The folder's own `messages` file, which never outlives the verdicts that it came from."""
-    run = Run(folder)
-    if run.status().accepted:
-        export([folder], "messages", folder / DATASET, ExportOptions(), companions=False)
-    else:
-        (folder / DATASET).unlink(missing_ok=True)
+def finished(folder: Path, database: RunDatabase, stopped_short: str | None) -> Run:
+    """Write the folder's own `messages` file, unless it is that of the latest verdicts."""
+    database.set_fact("stopped_short", stopped_short)
+    run, dataset = Run(folder), folder / DATASET
+    latest = database.value("SELECT max(rowid) FROM judgements")
+    if not run.status().accepted:
+        dataset.unlink(missing_ok=True)
+    elif not dataset.exists() or database.fact("dataset") != [latest, dataset.stat().st_size]:
+        export([folder], "messages", dataset, ExportOptions(), companions=False)
+        database.set_fact("dataset", [latest, dataset.stat().st_size])
+    if stopped_short:
+        warnings.warn(stopped_short, ToolwalkWarning, stacklevel=3)
     return run

@@ -3,20 +3,20 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from toolwalk.models.waiting import cancel_all
-from toolwalk.records import Attempt, InputError, ToolwalkError
+from toolwalk.orchestration.breaker import Breaker
+from toolwalk.orchestration.session import Session
+from toolwalk.records import Attempt, BudgetSpent
 from toolwalk.records.log import log_event
-from toolwalk.store.run_database import RunDatabase
-from toolwalk.store.status import tokens_used
+from toolwalk.store.status import spent_by
 
-Work = Coroutine[Any, Any, Attempt]
+Perform = Callable[[int, Any], Awaitable[Attempt]]
+NextWork = Callable[[], tuple[int, Any] | None]  # an index, and what `Perform` needs for it
 
-CONCURRENCY = 16
 _REPORT_SECONDS = 0.25
 
 
@@ -24,91 +24,95 @@ _REPORT_SECONDS = 0.25
 class Progress:
     target: int
     done: int  # towards the target
-    accepted: int
-    rejected: int
-    unjudged: int
-    failed: int
-    masked_turns: int
     tokens: int
+    cost: float
+    accepted: int = 0
+    rejected: int = 0
+    unjudged: int = 0
+    failed: int = 0
+    masked_turns: int = 0
 
 
 OnProgress = Callable[[Progress], None]
 
 
-def require_counts(**counts: Any) -> None:
-    for name, count in counts.items():
-        if count is not None and not (isinstance(count, int) and count >= 1):
-            raise InputError(f"{name} must be a whole number of 1 or more")
-
-
-@contextmanager
-def judging_round(database: RunDatabase) -> Iterator[int]:
-    """A judge's unusable replies are replayed within a round and asked for afresh in the next.
-
-    A killed process does not end its round, so resuming gives what it would have given.
-    """
-    number: int = database.fact("round", 0)
-    try:
-        yield number
-    finally:
-        with suppress(ToolwalkError):  # keep the error that ended the run
-            database.set_fact("round", number + 1)
+def bare_progress(session: Session, target: int, done: int) -> Progress:
+    spent = spent_by(session.database)
+    return Progress(target, done, int(spent.tokens), spent.cost)
 
 
 class Runner:
     """`counts` has the attempts that are settled, by status."""
 
     def __init__(
-        self, database: RunDatabase, target: int, on_progress: OnProgress | None, *, all_count: bool
+        self, session: Session, target: int, on_progress: OnProgress | None, *, all_count: bool
     ) -> None:
         self.counts: Counter[str] = Counter()
         self.masked_turns = 0
-        self._database = database
+        self.in_flight = 0
+        self._session = session
         self._target = target
         self._on_progress = on_progress
         self._all_count = all_count
+        useful = ("accepted", "rejected") if all_count else ("accepted",)
+        self._breaker = Breaker(session.limits.min_acceptance, useful)
+        self._spent: str | None = None
         self._reported = 0.0
-        self._running: set[asyncio.Task[None]] = set()
 
-    @property
-    def in_flight(self) -> int:
-        return len(self._running)
-
-    async def run(self, next_work: Callable[[], Work | None], concurrency: int) -> None:
-        """Until `next_work` has nothing while nothing is in flight."""
+    async def run(self, next_work: NextWork, perform: Perform) -> str | None:
+        """Until there is no work left. Gives the reason if it had to stop before that."""
+        running: set[asyncio.Task[None]] = set()
+        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
         try:
             while True:
-                while len(self._running) < concurrency and (work := next_work()):
-                    self._running.add(asyncio.create_task(self._settle(work)))
-                if not self._running:
+                while self._may_start() and (work := next_work()):
+                    self.in_flight += 1
+                    self._breaker.started(work[0])
+                    running.add(task := asyncio.create_task(self._settle(perform, *work)))
+                    task.add_done_callback(ended.put_nowait)
+                if not running:
                     break
-                self.report()
-                done, _ = await asyncio.wait(
-                    self._running, timeout=_REPORT_SECONDS, return_when="FIRST_COMPLETED"
-                )
-                for task in done:
-                    task.result()
-                self._running -= done
+                self._report()
+                try:
+                    async with asyncio.timeout(_REPORT_SECONDS):
+                        task = await ended.get()
+                except TimeoutError:
+                    continue
+                running.remove(task)
+                task.result()
         finally:
-            await asyncio.sleep(
-                0
-            )  # a task cancelled before it starts would leave its work unawaited
-            await cancel_all(self._running)
-        self.report(force=True)
+            await cancel_all(running)
+        self._report(force=True)
+        return self._spent or self._breaker.tripped
 
-    def report(self, *, force: bool = False) -> None:
-        if self._on_progress and (force or time.monotonic() - self._reported >= _REPORT_SECONDS):
-            self._reported = time.monotonic()
-            counts = [self.counts[s] for s in ("accepted", "rejected", "unjudged", "failed")]
-            done = sum(counts) if self._all_count else counts[0]
-            figures = (*counts, self.masked_turns, tokens_used(self._database))
-            self._on_progress(Progress(self._target, done, *figures))
+    def _may_start(self) -> bool:
+        if self._spent or self._breaker.tripped or self.in_flight >= self._session.concurrency:
+            return False
+        budget = self._session.ledger.budget
+        if budget is None or not self.in_flight:
+            return True
+        return budget.has_room_for(self.in_flight + 1, self.counts.total())
 
-    async def _settle(self, work: Work) -> None:
-        attempt = await work
-        self._database.add_attempt(attempt)
+    async def _settle(self, perform: Perform, index: int, given: Any) -> None:
+        began = time.monotonic()
+        try:
+            attempt = await perform(index, given)
+        except BudgetSpent as error:  # its replies are in the journal, for the next resume
+            self._spent = str(error)
+            return
+        finally:
+            self.in_flight -= 1
+        self._session.database.add_attempt(attempt, time.monotonic() - began)
         self.counts[attempt.status] += 1
+        self._breaker.ended(attempt)
         if attempt.status == "accepted":
             self.masked_turns += sum(not verdict.train for verdict in attempt.verdicts)
         codes = [reason.code for reason in attempt.reasons if attempt.status != "accepted"]
         log_event("attempt", sample=attempt.index, status=attempt.status, reasons=codes)
+
+    def _report(self, *, force: bool = False) -> None:
+        if self._on_progress and (force or time.monotonic() - self._reported >= _REPORT_SECONDS):
+            self._reported = time.monotonic()
+            done = self.counts.total() if self._all_count else self.counts["accepted"]
+            progress = bare_progress(self._session, self._target, done)
+            self._on_progress(replace(progress, masked_turns=self.masked_turns, **self.counts))

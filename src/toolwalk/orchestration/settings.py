@@ -27,6 +27,7 @@ class Settings(UserSettings):
     max_turns: int = Field(100, ge=1)
     max_calls: int = Field(60, ge=1)
     prompt_reasoning: bool = False
+    judge_turns_together: bool = False
     skip_checks: tuple[str, ...] = ()
     prompts: Path | None = None
 

@@ -3,47 +3,33 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-from langgraph.graph import StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langsmith import tracing_context
 
 from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
 from toolwalk.catalog import Catalog
 from toolwalk.filters.checks import Check, Checks
 from toolwalk.models import embeddings
 from toolwalk.models.connect import ModelLike
-from toolwalk.models.settings import EMBEDDED
+from toolwalk.models.settings import EMBEDDED, BaseUrl
 from toolwalk.models.waiting import run_to_end
 from toolwalk.orchestration.cast import PROMPTS_BY_ROLE, Cast
-from toolwalk.orchestration.dialogue import Dialogue
-from toolwalk.orchestration.judging import Judging
+from toolwalk.orchestration.jobs import performer_for
+from toolwalk.orchestration.limits import Limits
 from toolwalk.orchestration.quota import Quota
-from toolwalk.orchestration.run import Run, write_dataset
-from toolwalk.orchestration.runner import (
-    CONCURRENCY,
-    OnProgress,
-    Runner,
-    Work,
-    judging_round,
-    require_counts,
-)
+from toolwalk.orchestration.run import Run, finished
+from toolwalk.orchestration.runner import OnProgress, Runner
+from toolwalk.orchestration.session import Session, session_in
 from toolwalk.orchestration.settings import Settings
-from toolwalk.orchestration.staging import Recipe, Staging
-from toolwalk.orchestration.state import Input, Output, State
-from toolwalk.records import Attempt, InputError, ToolwalkWarning
+from toolwalk.orchestration.staging import Staging
+from toolwalk.orchestration.synthesis import Graph, Synthesis
+from toolwalk.records import InputError, ToolwalkWarning, jsontext
 from toolwalk.records.log import log_event
-from toolwalk.store.folder import hold_settings, open_for_writing
-from toolwalk.store.journal import TRIES, JournalledModel
+from toolwalk.store.folder import hold_settings
+from toolwalk.store.ledger import RunLedger
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
-from toolwalk.store.status import Status
-
-Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 
 class Synthesizer:
@@ -54,7 +40,7 @@ class Synthesizer:
         catalog: Any = None,
         *,
         model: ModelLike = EMBEDDED,
-        base_url: str | None = None,
+        base_url: BaseUrl = None,
         models: Mapping[str, ModelLike] | None = None,
         embedder: embeddings.EmbedderLike = EMBEDDED,
         user: type[UserAgent] = UserAgent,
@@ -72,10 +58,11 @@ class Synthesizer:
         cast = Cast(list(PROMPTS_BY_ROLE), model, models or {}, base_url, chosen.prompts)
         if cast.models["planner"].small or cast.models["assistant"].small:
             chosen = chosen.for_small_models()
-        self._recipe = Recipe(
-            catalog, chosen, cast, embeddings.embedder(embedder, base_url), user, assistant, tool
+        self._catalog = catalog
+        self._embedder = embeddings.embedder(embedder, base_url)
+        self._job = Synthesis(
+            chosen, cast, Checks(checks, chosen.skip_checks), user, assistant, tool
         )
-        self._checks = Checks(checks, chosen.skip_checks)
         self._cache = SharedCache()
 
     @cached_property
@@ -84,112 +71,84 @@ class Synthesizer:
 
         It has no run folder: replies are remembered in memory only.
         """
-        return self._compile(RunDatabase(None, writable=True), judging_round=0)
+        ledger = RunLedger(RunDatabase(None, writable=True))
+        return self._job.graph(ledger, self._staging(ledger).plan_for, round=0)
 
     def run(
         self,
         n: int,
         folder: str | os.PathLike[str],
         *,
-        concurrency: int | None = None,
-        max_attempts: int | None = None,
         on_progress: OnProgress | None = None,
+        **limits: Any,
     ) -> Run:
         """Work until `folder` holds `n` accepted conversations. Call it again to resume."""
-        return run_to_end(
-            self.arun(
-                n,
-                folder,
-                concurrency=concurrency,
-                max_attempts=max_attempts,
-                on_progress=on_progress,
-            )
-        )
+        return run_to_end(self.arun(n, folder, on_progress=on_progress, **limits))
 
     async def arun(
         self,
         n: int,
         folder: str | os.PathLike[str],
         *,
-        concurrency: int | None = None,
-        max_attempts: int | None = None,
         on_progress: OnProgress | None = None,
+        **limits: Any,
     ) -> Run:
         """`run` for a caller that is in an event loop."""
-        require_counts(n=n, concurrency=concurrency, max_attempts=max_attempts)
-        path, cast = Path(folder).expanduser(), self._recipe.cast
-        async with AsyncExitStack() as stack:
-            database = stack.enter_context(open_for_writing(path))
-            hold_settings(path, database, *self._identity())
-            database.set_fact("target", n)
-            stack.callback(self._cache.close)
-            stack.push_async_callback(self._recipe.embedder.close)
-            stack.push_async_callback(cast.close)
-            graph = self._compile(database, stack.enter_context(judging_round(database)))
-            runner = Runner(database, n, on_progress, all_count=False)
-            quota = Quota(runner, database, n, max_attempts or max(5 * n, 20))
-
-            async def attempt(index: int) -> Attempt:
-                return Attempt(**await graph.ainvoke({"index": index}))
-
-            def next_work() -> Work | None:
-                return None if (index := quota.next_index()) is None else attempt(index)
-
-            log_event("start", target=n)
-            if quota.has_work():
-                await cast.start(database)
-            with tracing_context(enabled=False):
-                await runner.run(next_work, concurrency or (1 if cast.embedded else CONCURRENCY))
-            run = write_dataset(path)
-        _warn_of_shortfalls(run.status())
+        if not isinstance(n, int) or n < 1:
+            raise InputError("n must be a whole number of 1 or more")
+        path = Path(folder).expanduser()
+        async with session_in(path, self._job.cast, Limits(**limits)) as session:
+            hold_settings(path, session.database, *self._identity())
+            session.database.set_fact("target", n)
+            session.stack.callback(self._cache.close)
+            session.stack.push_async_callback(self._embedder.close)
+            run = finished(path, session.database, await self._fill(session, n, on_progress))
+        if count := (status := run.status()).turns_without_reasoning:
+            warnings.warn(
+                f"{count} of {status.trained_turns} trained turns have no reasoning: the "
+                "assistant's model gave none, or its client dropped it. To ask for it, start a "
+                "run with prompt_reasoning (--prompt-reasoning).",
+                ToolwalkWarning,
+                stacklevel=2,
+            )
         return run
 
-    def _compile(self, database: RunDatabase, judging_round: int) -> Graph:
-        recipe, settings = self._recipe, self._recipe.settings
-
-        def judge_for(index: int) -> JournalledModel:
-            tries = TRIES * (judging_round + 1)
-            return recipe.cast.journalled(
-                "judge", database, sample=index, seed=settings.seed, tries=tries
+    async def _fill(self, session: Session, n: int, on_progress: OnProgress | None) -> str | None:
+        """Gives the reason if it stops short."""
+        target = session.limits.pilot or n
+        max_attempts = session.limits.max_attempts or max(5 * target, 20)
+        runner = Runner(session, target, on_progress, all_count=False)
+        quota = Quota(runner, session.database, target, max_attempts)
+        log_event("start", target=target)
+        if quota.has_work():
+            await self._job.cast.start(session.ledger)
+            perform = await performer_for(
+                self._job, session, self._staging(session.ledger).plan_for
             )
+            reason = await runner.run(quota.next_work, perform)
+        else:
+            reason = None
+        if (accepted := runner.counts["accepted"]) >= target:
+            return None
+        reason = reason or f"All {max_attempts} attempts are spent. Raise --max-attempts to go on."
+        return f"Stopped at {accepted} of {target} conversations. {reason}"
 
-        builder = StateGraph(State, input_schema=Input, output_schema=Output)
-        staging = Staging(recipe, database, self._cache)
-        Dialogue(staging.set_up, settings.max_turns, settings.max_calls).add_to(builder)
-        Judging(judge_for, self._checks).add_to(builder)
-        graph = builder.compile(checkpointer=False, name="toolwalk")
-        graph.stream_channels = [name for name in State.__annotations__ if name != "players"]
-        return graph.with_config(recursion_limit=2 * settings.max_turns + 10)
+    def _staging(self, ledger: RunLedger) -> Staging:
+        job = self._job
+        return Staging(self._catalog, job.settings, job.cast, self._embedder, ledger, self._cache)
 
     def _identity(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        recipe = self._recipe
-        roles = {role: recipe.cast.identity(role) for role in PROMPTS_BY_ROLE}
+        job = self._job
+        roles = {role: job.cast.identity(role) for role in PROMPTS_BY_ROLE}
         for role in ("user", "assistant", "tool"):
-            agent = getattr(recipe, role)
+            agent = getattr(job, role)
             style = agent.style if isinstance(agent.style, str) else "varies"
             roles[role] |= {"agent": agent.__name__, "style": style}
+        digest = jsontext.digest(list(self._catalog)).hex()[:12]
         settings = {
-            "tools": f"{len(recipe.catalog)} with digest {recipe.catalog_digest}",
-            "embedder": recipe.embedder.name,
-            "checks": self._checks.identity,
-            **recipe.settings.model_dump(exclude={"prompts", "skip_checks"}),
+            "tools": f"{len(self._catalog)} with digest {digest}",
+            "embedder": self._embedder.name,
+            "checks": job.checks.identity,
+            **job.settings.model_dump(exclude={"prompts", "skip_checks"}),
         }
         return settings, roles
-
-
-def _warn_of_shortfalls(status: Status) -> None:
-    if status.turns_without_reasoning:
-        warnings.warn(
-            f"{status.turns_without_reasoning} of {status.trained_turns} trained turns have no "
-            "reasoning: the assistant's model gave none, or its client dropped it. To ask for "
-            "it, start a run with prompt_reasoning (--prompt-reasoning).",
-            ToolwalkWarning,
-            stacklevel=2,
-        )
-    if status.accepted < status.target:
-        warnings.warn(
-            f"Stopped at {status.accepted} of {status.target} conversations: all {status.attempts} "
-            "attempts are spent. Raise max_attempts (--max-attempts) to go on.",
-            ToolwalkWarning,
-            stacklevel=2,
-        )

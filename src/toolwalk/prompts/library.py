@@ -54,6 +54,13 @@ class Prompts:
         self._sources = {name: read_text(path) for name, path in self._paths.items()}
         self._templates = {name: list(self._compile(name)) for name in self._paths}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_paths": self._paths, "_sources": self._sources}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._templates = {name: list(self._compile(name)) for name in self._paths}
+
     def render(self, name: str, /, **values: Any) -> list[Message]:
         try:
             return [

@@ -2,6 +2,7 @@
 
 from toolwalk.records.conversation import Message, ToolCall, Trajectory
 from toolwalk.records.errors import (
+    BudgetSpent,
     InputError,
     ModelError,
     ReplyError,
@@ -15,6 +16,7 @@ from toolwalk.records.verdict import Attempt, Finding, Outcome, Reason, Verdict
 
 __all__ = [
     "Attempt",
+    "BudgetSpent",
     "Chain",
     "Finding",
     "InputError",

@@ -17,6 +17,10 @@ class RunError(ToolwalkError):
     """A run folder is busy, cannot be written, or lacks what was asked of it."""
 
 
+class BudgetSpent(RunError):
+    """The next request might pass a cap."""
+
+
 class ReplyError(ToolwalkError):
     """One request got no usable reply. Its attempt ends and the run goes on."""
 

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import structlog
 from filelock import FileLock, Timeout
 
 from toolwalk.files.atomic import write_text
-from toolwalk.records import InputError, RunError
+from toolwalk.records import InputError, RunError, jsontext
 from toolwalk.records.log import run_log
 from toolwalk.store.run_database import FORMAT_VERSION, RunDatabase
 
@@ -47,16 +47,16 @@ def open_for_writing(folder: Path) -> Iterator[RunDatabase]:
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / _LOCK, blocking=False))
             database = stack.enter_context(closing(RunDatabase(folder / DATABASE, writable=True)))
-            log_file = stack.enter_context((folder / LOG).open("a", encoding="utf-8"))
+            log_file = stack.enter_context((folder / LOG).open("ab", buffering=0))
         except Timeout:
             raise RunError(f"{folder} is in use by another toolwalk process") from None
         except OSError as error:
             raise InputError(f"Cannot use {folder} as a run folder: {error.strerror}") from None
         log = structlog.wrap_logger(
-            structlog.WriteLogger(log_file),
+            structlog.BytesLogger(cast(BinaryIO, log_file)),
             processors=[
                 structlog.processors.TimeStamper("iso"),
-                structlog.processors.JSONRenderer(),
+                structlog.processors.JSONRenderer(lambda event, **_: jsontext.encode(event)),
             ],
             wrapper_class=structlog.BoundLogger,
         )
@@ -75,7 +75,7 @@ def hold_settings(
     stored = database.fact("settings")
     begun = database.value(
         "SELECT EXISTS(SELECT 1 FROM chains) OR EXISTS(SELECT 1 FROM outcomes) "
-        "OR EXISTS(SELECT 1 FROM usage WHERE role != 'probe')"
+        "OR EXISTS(SELECT 1 FROM usage WHERE role NOT IN ('probe', 'unanswered'))"
     )
     if stored and begun and ("data" in stored) != ("data" in settings):
         made_by = "filter" if "data" in stored else "synthesize"

@@ -1,20 +1,25 @@
 """Calling a model through the run's journal, so that no reply is paid for twice."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from toolwalk.models.chat import ChatModel, ChatRequest
+from toolwalk.models.chat import Call, ChatModel, ChatRequest, Usage
 from toolwalk.models.structured import read_structured
 from toolwalk.models.waiting import Locks
 from toolwalk.prompts import Prompts
-from toolwalk.records import Message, ReplyError, Schema, Tool, jsontext
+from toolwalk.records import Message, ModelError, ReplyError, Schema, Tool, jsontext
 from toolwalk.records.log import log_event
-from toolwalk.store.run_database import RUN_WIDE, RunDatabase
+from toolwalk.store.ledger import Entry, Ledger, RunLedger
+from toolwalk.store.run_database import RUN_WIDE
 from toolwalk.store.shared_cache import SharedCache
 
 TRIES = 3
+CAPPED_OUTPUT_LIMIT = 4096  # under a cap, for a model that has no limit of its own
+_TEMPLATE_TOKENS = 512
 
 
 class JournalledModel:
@@ -24,7 +29,7 @@ class JournalledModel:
         self,
         model: ChatModel,
         prompts: Prompts,
-        database: RunDatabase,
+        ledger: Ledger,
         role: str,
         *,
         sample: int,
@@ -37,7 +42,7 @@ class JournalledModel:
         self.prompted_tools = model.prompted_tools
         self.prompt = prompts.render
         self._model = model
-        self._database = database
+        self._ledger = ledger
         self._role = role
         self._sample = sample
         self._seed = seed
@@ -77,14 +82,27 @@ class JournalledModel:
 
     async def send(self, request: ChatRequest) -> Message:
         # Keyed by content and repeat count, so the order of concurrent calls plays no part.
-        key = jsontext.digest(self._role, self._variant, request)
+        written = jsontext.encode((self._role, self._variant, request))
+        key = hashlib.sha256(written).digest()[:16]
         try_number = self._asked[key]
         self._asked[key] += 1
-        if message := self._database.reply(self._sample, key, try_number):
+        limit = request.max_tokens or self._model.output_limit
+        if self._ledger.capped and not limit:
+            request = replace(request, max_tokens=(limit := CAPPED_OUTPUT_LIMIT))
+        worst = Usage(len(written) + _TEMPLATE_TOKENS, limit or 0)  # a token is at least a byte
+        entry = Entry(self._sample, key, try_number, self._role, self._model.name, worst)
+        if message := await self._ledger.begin(entry):
             return message
         seed = jsontext.seed_from(self._seed, self._sample, key.hex(), try_number)
-        reply = await self._model.complete(request, seed)
-        self._database.add_reply(self._sample, key, try_number, self._role, reply)
+        lane = self._sample if self._sample != RUN_WIDE else seed
+        try:
+            reply = await self._model.complete(
+                request, Call(seed, lane, partial(self._ledger.lost, entry))
+            )
+        except (ReplyError, ModelError):
+            await self._ledger.end(entry, None)
+            raise
+        await self._ledger.end(entry, reply)
         return reply.message
 
     def _retry_of(self, request: ChatRequest, problem: str) -> ChatRequest:
@@ -100,12 +118,13 @@ class SharedModel:
     """Answers questions about the catalog once: for all samples, and for later runs."""
 
     def __init__(
-        self, model: ChatModel, prompts: Prompts, database: RunDatabase, cache: SharedCache
+        self, model: ChatModel, prompts: Prompts, ledger: RunLedger, cache: SharedCache
     ) -> None:
         self.small = model.small
         self._model = model
         self._prompts = prompts
-        self._database = database
+        self._ledger = ledger
+        self._database = ledger.database
         self._cache = cache
         self._locks = Locks()
 
@@ -125,7 +144,7 @@ class SharedModel:
         if cached := self._cache.get(cache_key):
             return cached.decode()
         model = JournalledModel(
-            self._model, self._prompts, self._database, "planner", sample=RUN_WIDE, seed=0
+            self._model, self._prompts, self._ledger, "planner", sample=RUN_WIDE, seed=0
         )
         try:
             answer = jsontext.encode(await model.ask(messages, schema, name=name, temperature=0))

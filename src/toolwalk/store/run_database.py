@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from toolwalk.models.chat import ChatReply
+from toolwalk.models.chat import Usage
 from toolwalk.records import (
     Attempt,
     Chain,
@@ -23,6 +23,7 @@ from toolwalk.store.sqlite import Database
 
 FORMAT_VERSION = 1
 RUN_WIDE = -1  # the journal's sample number for replies that belong to no one sample
+UNANSWERED = "unanswered"  # in place of a role: the worst case of requests that got no reply
 
 _TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -30,8 +31,8 @@ CREATE TABLE journal (
     sample INTEGER NOT NULL, request BLOB NOT NULL, try INTEGER NOT NULL,
     role TEXT NOT NULL, reply TEXT NOT NULL, PRIMARY KEY (sample, request, try));
 CREATE TABLE usage (
-    role TEXT PRIMARY KEY, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER,
-    cached_tokens INTEGER, reasoning_tokens INTEGER);
+    role TEXT, model TEXT, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER,
+    cached_tokens INTEGER, reasoning_tokens INTEGER, PRIMARY KEY (role, model));
 CREATE TABLE shared_answers (request BLOB PRIMARY KEY, answer TEXT NOT NULL);
 CREATE TABLE chains (sample INTEGER PRIMARY KEY, chain TEXT NOT NULL);
 CREATE TABLE toolsets (digest BLOB PRIMARY KEY, tools TEXT NOT NULL);
@@ -44,7 +45,7 @@ CREATE TABLE judgements (
 CREATE TABLE outcomes (
     sample INTEGER PRIMARY KEY, pass INTEGER NOT NULL, status TEXT NOT NULL,
     trained INTEGER NOT NULL, masked INTEGER NOT NULL, without_reasoning INTEGER NOT NULL,
-    codes TEXT NOT NULL, mask_codes TEXT NOT NULL)
+    codes TEXT NOT NULL, mask_codes TEXT NOT NULL, seconds REAL NOT NULL)
 """
 _ATTEMPTS = """
 SELECT sample, status, reasons, verdicts, toolset, trajectory
@@ -80,25 +81,28 @@ class RunDatabase(Database):
         return None if reply is None else _MESSAGE.validate_json(reply)
 
     def add_reply(
-        self, sample: int, request: bytes, try_number: int, role: str, reply: ChatReply
+        self, sample: int, request: bytes, try_number: int, role: str, reply: Message
     ) -> None:
-        usage = reply.usage
-        with self.transaction():
-            self.execute(
-                "REPLACE INTO journal VALUES (?, ?, ?, ?, ?)",
-                *(sample, request, try_number, role, _text(reply.message)),
-            )
-            self.execute(
-                """INSERT INTO usage VALUES (?, 1, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                calls = calls + 1,
-                input_tokens = input_tokens + excluded.input_tokens,
-                output_tokens = output_tokens + excluded.output_tokens,
-                cached_tokens = cached_tokens + excluded.cached_tokens,
-                reasoning_tokens = reasoning_tokens + excluded.reasoning_tokens""",
-                role,
-                *(usage.input_tokens, usage.output_tokens),
-                *(usage.cached_tokens, usage.reasoning_tokens),
-            )
+        query = "REPLACE INTO journal VALUES (?, ?, ?, ?, ?)"
+        self.execute(query, sample, request, try_number, role, _text(reply))
+
+    def add_usage(self, role: str, model: str, usage: Usage, times: int = 1) -> None:
+        figures = (
+            1,
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cached_tokens,
+            usage.reasoning_tokens,
+        )
+        self.execute(
+            """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            calls = calls + excluded.calls,
+            input_tokens = input_tokens + excluded.input_tokens,
+            output_tokens = output_tokens + excluded.output_tokens,
+            cached_tokens = cached_tokens + excluded.cached_tokens,
+            reasoning_tokens = reasoning_tokens + excluded.reasoning_tokens""",
+            *(role, model, *(times * figure for figure in figures)),
+        )
 
     def shared_answer(self, request: bytes) -> str | None:
         answer: str | None = self.value(
@@ -116,7 +120,7 @@ class RunDatabase(Database):
     def add_chain(self, sample: int, chain: Chain) -> None:
         self.execute("INSERT INTO chains VALUES (?, ?)", sample, _text(chain))
 
-    def add_attempt(self, attempt: Attempt) -> None:
+    def add_attempt(self, attempt: Attempt, seconds: float = 0) -> None:
         """Store the trajectory, and the verdicts as its next pass."""
         trajectory, sample = attempt.trajectory, attempt.index
         if trajectory.tools is not self._last_tools[0]:  # an import's rows often share theirs
@@ -131,17 +135,19 @@ class RunDatabase(Database):
                 "REPLACE INTO trajectories VALUES (?, ?, ?, ?)",
                 *(sample, trajectory.id, toolset, _text(replace(trajectory, tools=()))),
             )
-            number = 1 + (self.value("SELECT pass FROM outcomes WHERE sample = ?", sample) or 0)
+            latest = self.execute("SELECT pass, seconds FROM outcomes WHERE sample = ?", sample)
+            number, seconds = (latest[0][0] + 1, latest[0][1] + seconds) if latest else (1, seconds)
             self.execute(
                 "INSERT INTO judgements VALUES (?, ?, ?, ?)",
                 *(sample, number, _text(attempt.reasons), _text(attempt.verdicts)),
             )
             self.execute(
-                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(sample, number, attempt.status, len(trained), len(masked)),
                 sum(not trajectory.messages[turn].reasoning for turn in trained),
                 _text(sorted({reason.code for reason in attempt.reasons})),
                 _text([code for v in masked for code in {reason.code for reason in v.reasons}]),
+                seconds,
             )
 
     def statuses(self) -> dict[int, str]:

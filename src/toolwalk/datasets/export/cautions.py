@@ -18,7 +18,7 @@ def cautions(tally: Tally, options: ExportOptions, labeller: Labeller | None) ->
         )
     if summary.format in FLAGGED and tally.early_reasoning:
         yield (
-            f"Qwen2.5's template drops all reasoning. Qwen3's drops it before a user message, as in "
+            f"Qwen2.5's template drops all reasoning, and Qwen3's before a user message, as in "
             f"{tally.early_reasoning:,} trained turns here. For such a model use --format tokens."
         )
     for code, count in summary.left_out.items():

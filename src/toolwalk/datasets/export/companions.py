@@ -6,12 +6,12 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from toolwalk import __version__
 from toolwalk.datasets.export.options import ExportOptions
 from toolwalk.datasets.export.summary import ExportSummary
 from toolwalk.datasets.export.tokens.labeller import Labeller
@@ -89,7 +89,7 @@ class Companions:
             "stem": self._data.stem,
             "options": chosen,
             "runs": [{"run": run.resolve().name, **_settings_of(run)} for run in runs],
-            "version": __version__,
+            "version": version("toolwalk"),
         }
         for name in [*_SETTINGS.get(summary.format, ()), "card.md"]:
             path = self._beside(name)

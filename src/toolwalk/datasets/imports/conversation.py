@@ -8,10 +8,10 @@ from typing import Any
 from toolwalk.catalog.definitions import definitions_in, parsed_if_text, tool_from
 from toolwalk.catalog.names import distinctly_named
 from toolwalk.catalog.prompt_text import split_off_tools
-from toolwalk.datasets.imports.call_text import bracketed_calls, split_results, split_tagged_calls
 from toolwalk.datasets.imports.entries import Entry, entries_of
 from toolwalk.datasets.imports.layouts import Layout, layout_of
 from toolwalk.records import Message, Tool, ToolCall, jsontext
+from toolwalk.records.call_text import bracketed_calls, split_results, split_tagged_calls
 from toolwalk.records.calls import reads_as_error
 
 _ID_KEYS = ("id", "uuid", "conversation_id", "sample_id", "task_id", "custom_id")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolwalk.datasets.imports.call_text import (
+from toolwalk.records import ToolCall
+from toolwalk.records.call_text import (
     as_text,
     call_from,
     calls_in_json,
     split_tagged_calls,
 )
-from toolwalk.records import ToolCall
 from toolwalk.records.literals import loose_loads
 
 _ROLES = {

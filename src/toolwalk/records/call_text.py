@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from toolwalk.records import ToolCall, jsontext
+from toolwalk.records import jsontext
+from toolwalk.records.conversation import ToolCall
 from toolwalk.records.literals import loose_loads
 
 _TAGGED_CALL = re.compile(r"<(tool_call|functioncall)>(.*?)(?:</\1>|(?=<\1>)|\Z)", re.S)
