@@ -191,7 +191,7 @@ class ScriptedServer:
         self.requests.append(body)
         self.headers.append(request.headers)
         reply = self.override(body)
-        if inspect.isawaitable(reply):
+        while inspect.isawaitable(reply):
             reply = await reply
         if callable(reply):  # one that needs the connection
             return await reply(request)

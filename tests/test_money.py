@@ -97,7 +97,8 @@ def test_filter_keeps_to_a_cap_too(server, billing):
         for n in range(99)
     ]
     status = Filter(model=PRICED, base_url=server.url).run(chats, "run", max_cost=0.1).status()
-    assert (cost_of(server.requests) <= 0.1, 5 < status.accepted < 99) == (True, True)
+    assert cost_of(server.requests) <= 0.1
+    assert 5 < status.accepted < 99
     assert status.stopped_short.startswith(f"Stopped at {status.accepted} of 99")
 
 

@@ -148,10 +148,8 @@ def test_several_servers_share_the_load_and_a_conversation_stays_on_one(server):
         urls = [server.url, other.url]
         made = Synthesizer(model="scripted", embedder="words", base_url=urls, chain_length=3)
         made.run(6, "run")
-        days = [
-            {b["messages"][0]["content"] for b in s.of_kind("assistant")} for s in (server, other)
-        ]
-        assert ([len(seen) for seen in days], days[0] & days[1]) == ([3, 3], set())
+        starts = [{str(b["messages"][:2]) for b in s.of_kind("assistant")} for s in (server, other)]
+        assert ([len(seen) for seen in starts], starts[0] & starts[1]) == ([3, 3], set())
     assert made.run(8, "run").status().attempts == 8  # with one of the two gone
 
 

@@ -14,7 +14,14 @@ import aiohttp
 import httpx2
 import openai
 
-from toolwalk.models.failures import Refused, Setback, connection_setback, error_in, retry_after
+from toolwalk.models.failures import (
+    Refused,
+    Setback,
+    connection_setback,
+    error_in,
+    retry_after,
+    with_code,
+)
 from toolwalk.models.settings import OPENAI_URL, Model, without_credentials
 from toolwalk.models.throttle import Window
 from toolwalk.models.wire import parse_body
@@ -135,7 +142,7 @@ class Endpoint:
 
     def _setback(self, status: int, said: str, headers: Mapping[str, str], body: str) -> Setback:
         """Raise for an error that will not pass."""
-        problem = f"HTTP {status}: {self._excerpt(said)}"
+        problem = f"HTTP {status}: {self._excerpt(with_code(said, body))}"
         if status in (401, 403):
             state = "Check the key in" if self._key else "Put a key in"
             raise self.failure(

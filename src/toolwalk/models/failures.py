@@ -51,6 +51,12 @@ def error_in(body: Any) -> tuple[int, str] | None:
     return (400 if re.search(r"context.(length|size|window)", f"{code} {text}") else 502), text
 
 
+def with_code(said: str, body: str) -> str:
+    """A message can be vague where the error's code is not."""
+    code = re.search(r'"code"\s*:\s*"(context_length_exceeded|content_filter)"', body)
+    return f"{code[1]}: {said}" if code else said
+
+
 def connection_setback(error: BaseException) -> Setback:
     # The transport reports a refused connection as a timeout, so look at what lies under it.
     causes = [error]
