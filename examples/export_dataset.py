@@ -13,7 +13,7 @@ def main(model: str = "local", embedder: str = "local") -> None:
     for attempt in run.attempts():
         masked = [verdict.message for verdict in attempt.verdicts if not verdict.train]
         print(f"{attempt.index}: {attempt.status}, masked messages: {masked}")
-    run.export("messages", "runs/example/train.jsonl")
+    run.export("trl", "runs/example/train.jsonl")
 
 
 if __name__ == "__main__":

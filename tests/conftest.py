@@ -39,6 +39,7 @@ def synthesizer(server):
 
     def make(catalog=None, **settings):
         usual = {"model": "scripted", "embedder": "words", "chain_length": (3, 5)}
+        usual |= {"scenarios": "plain", "distractors": 0, "max_similarity": 1}
         return Synthesizer(catalog, base_url=server.url, **usual | settings)
 
     return make

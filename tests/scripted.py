@@ -81,6 +81,7 @@ def refusal(status, message, **headers):
 
 def _intent(prompt):
     reply = {"persona": f"Someone, {prompt.rpartition('The person is ')[2]}", "goal": "Get on."}
+    reply |= {"values": []} | ({"withheld": "SECRET"} if 'key "withheld"' in prompt else {})
     for key, steps in re.findall(r"^(request_\d+):\n((?:- .*\n)+)", prompt, re.M):
         reply[key] = "Please run " + " and ".join(re.findall(r"- calls ([\w-]+)", steps))
     return reply

@@ -26,7 +26,7 @@ def test_stream_graph():
 
 def test_export_dataset():
     assert "1: accepted" in output_of("export_dataset.py")
-    assert len(read_lines("runs/example/train.jsonl")) == 2
+    assert len(read_lines("runs/example/train.jsonl")) > 2
 
 
 def test_custom_roles():

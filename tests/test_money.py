@@ -88,7 +88,8 @@ def test_requests_that_were_killed_or_cut_count_towards_the_cap(server, flags, b
 def test_a_cost_cap_without_a_price_is_refused(server, synthesizer):
     with pytest.raises(InputError, match="needs the price of strict"):
         synthesizer(model=PRICED, models={"judge": "strict"}).run(1, "run", max_cost=5)
-    assert not (server.requests or Path("run").exists())
+    assert not server.requests
+    assert not Path("run").exists()
 
 
 def test_filter_keeps_to_a_cap_too(server, billing):

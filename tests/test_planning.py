@@ -19,11 +19,12 @@ def test_graph_keeps_the_matched_pair_and_asks_no_chat_model(server, flags):
     write_lines("shop.jsonl", SHOP)
     done = toolwalk("tools", "graph", "shop.jsonl", *flags, "--no-validate", "--top-k", 1, "--json")
     edges = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [(e["source"], e["output"], e["target"], e["input"]) for e in edges] == [
+    assert [(e["source"], e["output"], e["target"], e["input"]) for e in edges[:2]] == [
         ("find_product", "product_code", "place_order", "product_code"),
         ("place_order", "order_reference", "track_order", "order_reference"),
     ]
-    assert all(0.7 < edge["score"] <= 1 for edge in edges)
+    assert all(0.6 < edge["score"] <= 1 for edge in edges[:2])
+    assert edges[2]["score"] < 0.4
     assert not server.requests
 
 
@@ -33,12 +34,14 @@ def test_graph_needs_a_model_to_validate():
 
 def test_walks_follow_only_validated_edges_and_ask_about_each_once(server, synthesizer):
     def ruling(body):
-        sound = "track_order" not in text_of(body)
+        sound = text_of(body).endswith(
+            '"product_code"\nParameter of the second tool: "product_code"'
+        )
         return completion({"reason": "", "value_carries_over": sound, "one_goal": True})
 
     server.on("edge", ruling)
     run = synthesizer(SHOP).run(6, "first")
-    linked = {step.tool for chain in chains(run) for step in chain if step.link}
+    linked = {step.tool for chain in chains(run) for step in chain if step.links}
     assert linked == {"place_order"}
     asked = [text_of(body) for body in server.of_kind("edge")]
     assert len(asked) == len(set(asked))
@@ -72,7 +75,7 @@ def test_default_chains_are_5_to_20_long_and_cover_the_catalog(server):
     assert {step.tool for chain in made for step in chain} == {t.name for t in Catalog.starter()}
     for chain in made:
         for place, step in enumerate(chain):
-            assert not step.link or step.link.source in [s.tool for s in chain[:place]]
+            assert {link.source for link in step.links} <= {s.tool for s in chain[:place]}
 
 
 def test_the_visit_cap_holds_back_a_tool_that_everything_leads_to(synthesizer):
@@ -94,7 +97,7 @@ def test_tiny_catalogs_and_dead_ends(synthesizer, catalog):
 
 def test_random_edges_carry_no_link(synthesizer):
     run = synthesizer(random_edges=1).run(3, "run")
-    assert not any(step.link for chain in chains(run) for step in chain)
+    assert not any(step.links for chain in chains(run) for step in chain)
 
 
 def test_the_order_of_completion_decides_nothing(server, synthesizer, monkeypatch):

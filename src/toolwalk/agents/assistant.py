@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
 
 from toolwalk.agents.prompted_tools import prompted_turn
 from toolwalk.agents.small_assistant import small_turn
@@ -20,15 +19,24 @@ class AssistantAgent:
     style = ""
 
     def __init__(
-        self, *, model: JournalledModel, tools: Sequence[Tool], today: date, prompt_reasoning: bool
+        self,
+        *,
+        model: JournalledModel,
+        tools: Sequence[Tool],
+        today: str = "",
+        policy: str = "",
+        prompt_reasoning: bool = False,
     ) -> None:
         self.model = model
         self.tools = tools
         self._today = today
+        self._policy = policy
         self._prompt_reasoning = prompt_reasoning
 
     def system_prompt(self) -> str:
         """The first message of the conversation, or "" for none."""
+        if self._policy:
+            return f"{self._policy}\n\n{self.style}".strip()
         messages = self.model.prompt("assistant", today=self._today, style=self.style)
         return "\n\n".join(message.content for message in messages)
 

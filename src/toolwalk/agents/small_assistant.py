@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolwalk.planning.small_forms import arguments_form
-from toolwalk.planning.wording import summary
 from toolwalk.records import Message, Tool, ToolCall, jsontext
 from toolwalk.records.schemas import closed_object
+from toolwalk.records.wording import summary
 from toolwalk.store.journal import JournalledModel
 
 _REASONING = {"type": "string", "maxLength": 200}

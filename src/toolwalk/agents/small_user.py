@@ -33,7 +33,7 @@ def _problem(said: str, request: Request) -> str | None:
         return "it spoke as the assistant"
     if re.search(r"['`]that \w", said):
         return "it quoted the reference to an earlier result"
-    for value in request.values:
+    for value in (given.value for given in request.values):
         # A date may be spelled out, which keeps its day.
         needed = str(int(value[-2:])) if _DATE.fullmatch(value) else value.removesuffix(".0")
         if not any(form in said.lower() for form in _spellings(needed.lower().strip(" ."))):

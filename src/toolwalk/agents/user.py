@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolwalk.agents.small_user import say_request
-from toolwalk.planning.evidence import shortfalls
+from toolwalk.planning.evidence import were_taken
 from toolwalk.records import Message, Scenario
 from toolwalk.records.calls import tools_used
 from toolwalk.records.schemas import closed_object
 from toolwalk.records.transcript import spoken_lines
+from toolwalk.records.wording import words
 from toolwalk.store.journal import JournalledModel
 
 _MESSAGE = closed_object(message={"type": "string"})
@@ -63,15 +64,18 @@ class UserAgent:
 
     async def _respond_by_rule(self, messages: Sequence[Message]) -> str | None:
         """A small model cannot tell whether it was served, so the calls decide."""
-        if not shortfalls(self.scenario.requests[self._current].steps, messages) and (
-            tools_used(messages[self._voiced_at :])
-        ):
+        request = self.scenario.requests[self._current]
+        spoken = self._times_spoken(messages)
+        served = were_taken(request.steps, messages) and tools_used(messages[self._voiced_at :])
+        if spoken and (served or request.is_declined):
             if self._current == len(self.scenario.requests) - 1:
                 return None
             self._move_on(messages)
-        elif self._times_spoken(messages) >= _SMALL_MESSAGES_PER_REQUEST:
+        elif spoken >= _SMALL_MESSAGES_PER_REQUEST:
             self.gave_up = True
             return None
+        elif spoken and request.withheld:
+            return f"The {words(request.withheld.parameter)} is {request.withheld.value}."
         request = self.scenario.requests[self._current]
         return await say_request(request, len(messages), self.style, self.model)
 
@@ -84,6 +88,8 @@ class UserAgent:
 
     def _doubts_it(self, messages: Sequence[Message]) -> bool:
         """Whether the assistant only claims to have carried out the last request."""
+        if self.scenario.requests[-1].is_declined:
+            return False
         planned = {step.tool for step in self.scenario.requests[-1].steps}
         acted = tools_used(messages[self._voiced_at :]) or planned <= tools_used(messages)
         self.gave_up = not acted and self._doubts >= _MOST_DOUBTS

@@ -11,7 +11,7 @@ from typing import Any, Self
 from toolwalk.catalog import mcp_server
 from toolwalk.catalog.definitions import tool_from
 from toolwalk.catalog.dialects import parameters_schema, returns_schema
-from toolwalk.catalog.names import distinctly_named
+from toolwalk.catalog.names import content_key, distinctly_named
 from toolwalk.catalog.sources import definitions_of, tools_at, tools_from
 from toolwalk.files.python_files import is_python_reference, load_reference
 from toolwalk.files.rows import SetAside, refuse
@@ -25,6 +25,7 @@ class Catalog:
 
     def __init__(self, tools: Iterable[Tool]) -> None:
         self._tools = {tool.name: tool for tool in distinctly_named(tools)}
+        self._origins: dict[str, Any] = {}
         if not self._tools:
             raise InputError("A catalog needs at least one tool")
 
@@ -35,15 +36,21 @@ class Catalog:
         A broken tool is left out with a warning, or is an InputError if `strict`.
         """
         problems: list[str] = []
-        tools = list(_tools_from(sources, refuse if strict else problems.append))
+        found = list(_tools_from(sources, refuse if strict else problems.append))
         for problem in problems:
             warnings.warn(f"Set aside {problem}", ToolwalkWarning, stacklevel=2)
-        return cls(tools)
+        catalog = cls(tool for tool, _ in found)
+        catalog._origins = {_as_loaded(tool): origin for tool, origin in found if origin}
+        return catalog
 
     @classmethod
     def starter(cls) -> Self:
         """The packaged travel tools."""
         return cls.load(_STARTER)
+
+    def origin_of(self, tool: Tool) -> Any:
+        """The function, LangChain tool or `mcp:` server that it came from, or None."""
+        return self._origins.get(_as_loaded(tool)) if self._origins else None
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self._tools.values())
@@ -61,18 +68,26 @@ class Catalog:
         return f"<Catalog of {len(self)} tools>"
 
 
-def _tools_from(source: Any, set_aside: SetAside) -> Iterator[Tool]:
-    if isinstance(source, list | tuple | Catalog):
+def _as_loaded(tool: Tool) -> str:
+    return content_key(replace(tool, name=tool.original_name or tool.name))
+
+
+def _tools_from(source: Any, set_aside: SetAside) -> Iterator[tuple[Tool, Any]]:
+    """Each with its origin."""
+    if isinstance(source, Catalog):
+        yield from ((tool, source.origin_of(tool)) for tool in source)
+    elif isinstance(source, list | tuple):
         for item in source:
             yield from _tools_from(item, set_aside)
     elif isinstance(source, str) and source.startswith(mcp_server.PREFIX):
-        yield from tools_from(mcp_server.listed_tools(source), "MCP server", set_aside)
+        listed = tools_from(mcp_server.listed_tools(source), "MCP server", set_aside)
+        yield from ((tool, source) for tool in listed)
     elif isinstance(source, str) and source.startswith(("http://", "https://")):
         raise InputError("Nothing is fetched: save the file first. An MCP server is named mcp:URL.")
     elif isinstance(source, str | os.PathLike) and is_python_reference(str(source)):
         yield from _tools_from(load_reference(str(source)), set_aside)
     elif isinstance(source, str | os.PathLike):
-        yield from tools_at(Path(source).expanduser(), set_aside)
+        yield from ((tool, None) for tool in tools_at(Path(source).expanduser(), set_aside))
     else:
         try:
             yield from _tools_from_object(source, set_aside)
@@ -80,20 +95,20 @@ def _tools_from(source: Any, set_aside: SetAside) -> Iterator[Tool]:
             raise InputError(str(error)) from None
 
 
-def _tools_from_object(source: Any, set_aside: SetAside) -> Iterator[Tool]:
+def _tools_from_object(source: Any, set_aside: SetAside) -> Iterator[tuple[Tool, Any]]:
     if isinstance(source, Tool):
         parameters, returns = parameters_schema(source.parameters), returns_schema(source.returns)
-        yield replace(source, parameters=parameters, returns=returns)
+        yield replace(source, parameters=parameters, returns=returns), None
     elif isinstance(source, dict):
-        yield from map(tool_from, definitions_of(source, "The document", set_aside))
+        yield from ((tool_from(d), None) for d in definitions_of(source, "The document", set_aside))
     else:
         from toolwalk.catalog import python_tools
 
         if not isinstance(source, ModuleType):
-            yield tool_from(python_tools.definition_of(source))
+            yield tool_from(python_tools.definition_of(source)), source
             return
         for member in python_tools.tools_of(source):
             try:
-                yield tool_from(python_tools.definition_of(member))
+                yield tool_from(python_tools.definition_of(member)), member
             except ValueError as error:
                 set_aside(f"{source.__file__}: {error}")

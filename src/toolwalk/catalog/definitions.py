@@ -7,6 +7,7 @@ from toolwalk.catalog.dialects import parameters_schema, returns_schema
 from toolwalk.files.rows import TOO_DEEP, is_too_deep
 from toolwalk.records import Tool
 from toolwalk.records.literals import loose_loads
+from toolwalk.records.tool import ROUTE
 
 _NAME = ("name", "api_name")
 _DESCRIPTION = ("description", "api_description", "title")
@@ -75,4 +76,11 @@ def tool_from(definition: Any) -> Tool:
         returns = returns_schema(_first(definition, (*_OUTPUTS, "output_parameters")))
     except ValueError as error:
         raise ValueError(f"tool '{name}': {error}") from None
-    return Tool(name, description, parameters, returns)
+    route = definition.get(ROUTE) if isinstance(definition.get(ROUTE), dict) else None
+    return Tool(name, description, parameters, returns, None, _read_only(definition), route)
+
+
+def _read_only(definition: dict[str, Any]) -> bool | None:
+    hints = definition.get("annotations")
+    stated = hints.get("readOnlyHint") if isinstance(hints, dict) else definition.get("read_only")
+    return stated if isinstance(stated, bool) else None

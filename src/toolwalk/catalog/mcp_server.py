@@ -16,35 +16,45 @@ _MOST_PAGES = 1000
 
 
 def listed_tools(source: str) -> list[Any]:
-    address = source.removeprefix(PREFIX).strip()
-    is_url = address.startswith(("http://", "https://"))
     with tempfile.TemporaryFile("w+", errors="replace") as complaints:
         try:
-            return run_to_end(_list(address, is_url, complaints))
+            return run_to_end(_list(source, complaints))
         except ImportError:
             raise InputError("A live MCP server needs: pip install 'toolwalk[mcp]'") from None
         except Exception as error:  # the SDK and its transports have many types
-            cause: BaseException = error
-            while isinstance(cause, BaseExceptionGroup):
-                cause = cause.exceptions[0]
+            cause = first_cause(error)
             complaints.seek(0)
             said = complaints.read().strip().rpartition("\n")[2][:300]
+            address = source.removeprefix(PREFIX).strip()
             # Arguments and queries often hold keys.
-            name = urlsplit(address).hostname if is_url else address.partition(" ")[0]
+            name = urlsplit(address).hostname if _is_url(address) else address.partition(" ")[0]
             problem = f"no answer in {_SECONDS} s" if isinstance(cause, TimeoutError) else cause
             raise InputError(f"MCP server {name}: {problem}. {said}".strip()) from error
 
 
-async def _list(address: str, is_url: bool, complaints: TextIO) -> list[Any]:
+def first_cause(error: BaseException) -> BaseException:
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def client_for(source: str, complaints: TextIO) -> Any:
+    """It connects when entered."""
     import mcp
 
-    server: Any = address
-    if not is_url:
-        command, *arguments = shlex.split(address)
-        launch = mcp.StdioServerParameters(command=command, args=arguments)
-        server = mcp.stdio_client(launch, complaints)
+    address = source.removeprefix(PREFIX).strip()
+    if _is_url(address):
+        return mcp.Client(address)
+    command, *arguments = shlex.split(address)
+    launch = mcp.StdioServerParameters(command=command, args=arguments)
+    return mcp.Client(mcp.stdio_client(launch, complaints))
+
+
+def _is_url(address: str) -> bool:
+    return address.startswith(("http://", "https://"))
+
+
+async def _list(source: str, complaints: TextIO) -> list[Any]:
     tools, cursor = [], None
-    async with asyncio.timeout(_SECONDS), mcp.Client(server) as client:
+    async with asyncio.timeout(_SECONDS), client_for(source, complaints) as client:
         for _ in range(_MOST_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools += [

@@ -7,6 +7,7 @@ from toolwalk.catalog.references import References
 from toolwalk.files.rows import SetAside
 from toolwalk.records import Schema
 from toolwalk.records.schemas import map_children
+from toolwalk.records.tool import ROUTE
 
 _METHODS = ("get", "put", "post", "delete", "patch", "head", "options", "trace")
 _TRANSPORT_HEADERS = ("accept", "content-type", "authorization")
@@ -58,24 +59,41 @@ def _definition(
     body = references.followed(operation.get("requestBody"))
     credentials = _credentials(document)
     fields: dict[str, Schema] = {}
+    places: dict[str, list[str]] = {}  # where each field goes, and under which name
     required = []
     for (name, place), parameter in parameters.items():
         is_transport = place == "header" and name.lower() in _TRANSPORT_HEADERS
         if place == "body":
             body = parameter
         elif name and not is_transport and (name.lower(), place) not in credentials:
-            name = f"{name}_{place}" if name in fields else name
+            sent_as, name = name, f"{name}_{place}" if name in fields else name
+            places[name] = [_place_of(parameter), sent_as]
             fields[name] = _field(parameter, references)
             required += [name] * (place == "path" or parameter.get("required") in (True, "true"))
     if body:
-        _add_body(_field(body, references), bool(body.get("required")), fields, required)
+        whole = _add_body(_field(body, references), bool(body.get("required")), fields, required)
+        media = list(_mapping(body.get("content")))
+        is_form = bool(media) and all("form" in kind for kind in media)
+        place = "formData" if is_form else "body"
+        places |= {name: [place, "" if whole else name] for name in fields if name not in places}
     texts = (str(operation.get(key) or "").strip() for key in ("summary", "description"))
     return {
         "name": str(operation.get("operationId") or f"{method.lower()} {path}"),
         "description": "\n".join(dict.fromkeys(filter(None, texts))),
         "parameters": {"type": "object", "properties": fields, "required": required},
         "returns": _returns(operation, references),
+        "read_only": method.lower() in ("get", "head"),
+        ROUTE: {"method": method.upper(), "path": path, "places": places},
     }
+
+
+def _place_of(parameter: dict[str, Any]) -> str:
+    """A list in a query is repeated by default in 3.x, and joined with commas in 2.0."""
+    is_joined = parameter.get("explode") is False or (
+        parameter.get("type") == "array" and parameter.get("collectionFormat") != "multi"
+    )
+    place = str(parameter.get("in"))
+    return "joined query" if place == "query" and is_joined else place
 
 
 def _credentials(document: dict[str, Any]) -> set[tuple[str, str]]:
@@ -100,8 +118,8 @@ def _field(parameter: dict[str, Any], references: References) -> Schema:
     return schema | {"description": description} if description else schema
 
 
-def _add_body(body: Schema, needed: bool, fields: dict[str, Schema], required: list[str]) -> None:
-    """Its properties become parameters, unless it has none or a name is taken."""
+def _add_body(body: Schema, needed: bool, fields: dict[str, Schema], required: list[str]) -> bool:
+    """Its properties become parameters. True if it stays whole, for want of them or of a name."""
     properties = _mapping(body.get("properties"))
     is_plain = not body.keys() & {"anyOf", "oneOf", "allOf"} and not body.get(
         "additionalProperties"
@@ -109,10 +127,11 @@ def _add_body(body: Schema, needed: bool, fields: dict[str, Schema], required: l
     if properties and is_plain and not properties.keys() & fields.keys():
         fields |= properties
         required += _list(body.get("required"))
-    else:
-        name = "request_body" if "body" in fields else "body"
-        fields[name] = body
-        required += [name] * needed
+        return False
+    name = "request_body" if "body" in fields else "body"
+    fields[name] = body
+    required += [name] * needed
+    return True
 
 
 def _returns(operation: dict[str, Any], references: References) -> Schema | None:

@@ -36,7 +36,9 @@ def definition_of(source: Any) -> dict[str, Any]:
         problem = str(error).partition("\n")[0]
         raise ValueError(f"tool '{name}': its signature has no JSON Schema ({problem})") from None
     function = source.func or source.coroutine if isinstance(source, StructuredTool) else source
-    return definition | {"returns": _returns_of(function)}
+    metadata = (source.metadata or {}) if isinstance(source, BaseTool) else {}
+    read_only = metadata.get("read_only", getattr(function, "read_only", None))
+    return definition | {"returns": _returns_of(function), "read_only": read_only}
 
 
 def _returns_of(function: Any) -> Schema | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from toolwalk.catalog.type_names import schema_for
 from toolwalk.records import Schema
+from toolwalk.records.tool import ROUTE
 
 _LIST_OF = re.compile(r"list of (\w+) with length \d+")
 
@@ -26,12 +27,15 @@ def _definition(api: dict[str, Any], row: dict[str, Any]) -> dict[str, Any]:
         for field in api[key]
         if isinstance(field, dict) and field.get("name")
     ]
+    category = api.get("category_name") or row.get("category_name")
     template = api.get("template_response")
     return {
         "name": f"{name} for {owner}" if name and owner else name,
         "description": str(api.get("api_description") or api.get("description") or "").strip(),
         "parameters": fields,
         "returns": _schema_of(template) if template and isinstance(template, dict) else None,
+        "read_only": str(api["method"]).upper() == "GET" if api.get("method") else None,
+        ROUTE: {"toolbench": [str(category), str(owner), str(name)]} if category else None,
     }
 
 

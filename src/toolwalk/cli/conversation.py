@@ -27,7 +27,7 @@ def print_attempt(attempt: Attempt) -> None:
     for reason in attempt.reasons:
         console.print(_text(f"  {reason}"))
     if trajectory.scenario:
-        console.print(_text(f"Goal: {trajectory.scenario.goal}"))
+        console.print(_text(f"Goal ({trajectory.scenario.kind}): {trajectory.scenario.goal}"))
     console.print(_text(f"Tools: {', '.join(tool.name for tool in trajectory.tools)}\n"))
     verdicts = {verdict.message: verdict for verdict in attempt.verdicts}
     table = Table.grid(padding=(0, 1))
@@ -38,6 +38,10 @@ def print_attempt(attempt: Attempt) -> None:
         lines = _lines(message)
         if verdict := verdicts.get(index):
             lines.append(_ruling(verdict, attempt.status == "accepted"))
+            if verdict.repair:
+                lines += [Text("[repair]", "green"), *_lines(verdict.repair)]
+        if message.source not in (None, "simulated"):
+            lines.append(Text(f"[{message.source}]", "dim"))
         role = Text(message.role, _ROLE_STYLES[message.role])
         table.add_row(str(index), role, Text("\n").join(lines))
     console.print(table)

@@ -12,7 +12,7 @@ from toolwalk.cli.terminal import counted, print_json, say
 if TYPE_CHECKING:
     from toolwalk.datasets.export.summary import ExportSummary
 
-_FORMATS = "messages, axolotl, swift, trl, llamafactory, toolmind, tokens or records"
+_FORMATS = "messages, axolotl, swift, trl, llamafactory, toolmind, tokens, dpo or records"
 
 
 def export(

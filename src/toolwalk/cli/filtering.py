@@ -31,11 +31,11 @@ Map = Annotated[
 LastTurnOnly = Annotated[
     bool, typer.Option("--last-turn-only", help="Each row's earlier turns are only context.")
 ]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")]
 
 _SETTINGS = {
     *("model", "models", "base_url", "prompts", "seed"),
     *("rules_only", "add_reasoning", "skip_checks", "judge_turns_together"),
+    *("repair", "max_similarity", "exclude"),
 }
 
 
@@ -51,6 +51,9 @@ def filter_(
     add_reasoning: Annotated[
         bool, typer.Option("--add-reasoning", help="Have the model write it for turns that pass.")
     ] = False,
+    repair: options.Repair = False,
+    max_similarity: options.MaxSimilarity = None,
+    exclude: options.Exclude = None,
     check: options.OwnChecks = None,
     skip_check: options.SkipChecks = None,
     mapping: Map = None,
@@ -63,7 +66,7 @@ def filter_(
     min_acceptance: options.MinAcceptance = None,
     judge_turns_together: options.Together = False,
     ray: options.Ray = None,
-    seed: Seed = None,
+    seed: options.Seed = None,
     concurrency: options.Concurrency = None,
     config: options.Config = None,
     prompts: options.PromptFolder = None,
@@ -74,7 +77,7 @@ def filter_(
     from toolwalk.cli.progress import ProgressDisplay
 
     flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
-    switches = {"rules_only": rules_only or None, "add_reasoning": add_reasoning or None}
+    switches = {"rules_only": rules_only, "add_reasoning": add_reasoning, "repair": repair}
     settings = options.settings_from(
         config,
         skip_checks=skip_check,
@@ -85,7 +88,9 @@ def filter_(
         timeout=timeout,
         pilot=pilot,
         min_acceptance=min_acceptance,
-        judge_turns_together=judge_turns_together or None,
+        judge_turns_together=judge_turns_together,
+        max_similarity=max_similarity,
+        exclude=exclude,
         ray=ray,
         **flags,
         **switches,
@@ -119,7 +124,7 @@ def audit(
     max_cost: options.MaxCost = None,
     max_tokens: options.MaxTokens = None,
     timeout: options.Timeout = None,
-    seed: Seed = None,
+    seed: options.Seed = None,
     concurrency: options.Concurrency = None,
     config: options.Config = None,
     prompts: options.PromptFolder = None,
@@ -132,7 +137,7 @@ def audit(
     flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
     settings = options.settings_from(
         config,
-        rules_only=rules_only or None,
+        rules_only=rules_only,
         skip_checks=skip_check,
         concurrency=concurrency,
         price=price,
@@ -141,7 +146,7 @@ def audit(
         timeout=timeout,
         **flags,
     )
-    judge, reading = _prepared(settings | {"add_reasoning": False}, check, mapping)
+    judge, reading = _prepared(settings | {"add_reasoning": False, "repair": False}, check, mapping)
     with ProgressDisplay(outcomes=False) as display:
         reading |= {"tools": tools, "strict": strict}
         report = judge.audit(datasets, run, limit=limit, on_progress=display, **reading)

@@ -71,6 +71,31 @@ OwnChecks = Annotated[
 SkipChecks = Annotated[
     list[str] | None, typer.Option(metavar="CODE", help="A check to switch off.")
 ]
+Preset = Annotated[
+    str | None, typer.Option(metavar="toolmind", help="The paper's plain method, to compare with.")
+]
+Repair = Annotated[
+    bool, typer.Option("--repair", help="Answer masked turns again, for the dpo format.")
+]
+MaxSimilarity = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Reject near-duplicates; 1 keeps them.")
+]
+Exclude = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Reject what overlaps this benchmark.")
+]
+Real = Annotated[bool, typer.Option("--real", help="Really run the tools marked read-only.")]
+RealRead = Annotated[
+    list[str] | None, typer.Option(metavar="TOOL", help="Really run this tool, which only reads.")
+]
+RealWrite = Annotated[
+    list[str] | None, typer.Option(metavar="TOOL", help="Really run this tool, which writes.")
+]
+ApiUrl = Annotated[str | None, typer.Option(metavar="URL", help="Where the real HTTP API is.")]
+ApiHeaders = Annotated[
+    list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Sent to the API; never stored.")
+]
+Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="A cache of tools' results.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")]
 Tokenizer = Annotated[
     str | None, typer.Option(metavar="NAME", help="A Hugging Face repository or a folder.")
 ]
@@ -83,6 +108,7 @@ TemplateOptions = Annotated[
 ]
 Reasoning = Annotated[str, typer.Option(metavar="keep|drop", help="The assistant's reasoning.")]
 
+_PATHS = {"prompts", "policy", "seeds", "cache", "exclude"}
 _MODEL_FLAGS = ("price", "timeout")
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+")
 _PYTHON_ONLY = ("catalog", "user", "assistant", "tool", "checks")
@@ -118,18 +144,23 @@ def named_values(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def settings_from(config: Path | None, **flags: Any) -> dict[str, Any]:
-    """The file's settings under the flags that were given, with models ready to use."""
+    """The file's settings under the flags that were given, with models ready to use.
+
+    A switch that is off was not given.
+    """
     from toolwalk.files.documents import read_mapping
 
     settings = {str(k): v for k, v in read_mapping(config).items()} if config else {}
-    if config and isinstance(settings.get("prompts"), str):
-        settings["prompts"] = config.parent / Path(settings["prompts"]).expanduser()
+    for name in _PATHS & settings.keys():
+        settings[name] = _beside(config, settings[name])
     for name in _PYTHON_ONLY:
         if name in settings:
             raise InputError(
                 f"{config}: there is no setting '{name}'. A role's model goes under 'models'."
             )
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {
+        name: value for name, value in flags.items() if value is not None and value is not False
+    }
     of_model = {name: given.pop(name) for name in _MODEL_FLAGS if name in given}
     if isinstance(settings.get("model"), dict):  # a flag replaces one field, not the whole table
         of_model |= {"name": given.pop("model")} if "model" in given else {}
@@ -144,6 +175,12 @@ def settings_from(config: Path | None, **flags: Any) -> dict[str, Any]:
         return _with_models(settings)
     except InputError as error:
         raise InputError(f"{config}: {error}" if config else str(error)) from None
+
+
+def _beside(config: Path | None, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(config, item) for item in value]
+    return config.parent / Path(value).expanduser() if config and isinstance(value, str) else value
 
 
 def _with_models(settings: dict[str, Any]) -> dict[str, Any]:

@@ -63,12 +63,20 @@ def print_status(status: "Status") -> None:
     others = [f"{getattr(status, name):,} {name}" for name in ("rejected", "unjudged", "failed")]
     wanted = f" of {status.target:,}" if status.target else ""
     say(f"Conversations: {status.accepted:,} accepted{wanted}, {', '.join(others)}")
-    say(f"Turns:         {status.trained_turns:,} trained, {status.masked_turns:,} masked")
+    repaired = f" ({status.repaired_turns:,} repaired)" if status.repaired_turns else ""
+    say(
+        f"Turns:         {status.trained_turns:,} trained, {status.masked_turns:,} masked{repaired}"
+    )
     if status.rules_only:
         say("Judged by:     the checks alone; no model has read these conversations")
     if status.set_aside:
         say(f"Set aside:     {counted(status.set_aside, 'broken row')}, listed in the run's log")
-    for title, tally in (("Not accepted:", status.reasons), ("Masked for:", status.mask_reasons)):
+    for title, tally in (
+        ("Not accepted:", status.reasons),
+        ("Masked for:", status.mask_reasons),
+        ("Scenarios:", status.scenarios),
+        ("Tool results:", status.result_sources),
+    ):
         if tally:
             say(f"{title:<15}" + ", ".join(f"{code} {count:,}" for code, count in tally.items()))
     if status.usage:

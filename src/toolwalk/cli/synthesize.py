@@ -31,7 +31,7 @@ def synthesize(
     ] = Path("runs/default"),
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
+    seed: options.Seed = None,
     concurrency: options.Concurrency = None,
     max_attempts: Annotated[
         int | None,
@@ -51,6 +51,29 @@ def synthesize(
     chain_length: Annotated[
         str | None, typer.Option(metavar="MIN-MAX", help="Planned calls. [default: 5-20]")
     ] = None,
+    scenarios: Annotated[
+        str | None, typer.Option(metavar="KIND=WEIGHT,...", help="Such as plain=3,failure=1.")
+    ] = None,
+    distractors: Annotated[
+        str | None, typer.Option(metavar="N|all", help="Look-alike tools offered. [default: 3]")
+    ] = None,
+    language: Annotated[str | None, typer.Option(metavar="NAME", help="The user's.")] = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The assistant's system prompt.")
+    ] = None,
+    seeds: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Real requests, values and results.")
+    ] = None,
+    preset: options.Preset = None,
+    real: options.Real = False,
+    real_read: options.RealRead = None,
+    real_write: options.RealWrite = None,
+    api_url: options.ApiUrl = None,
+    api_header: options.ApiHeaders = None,
+    cache: options.Cache = None,
+    repair: options.Repair = False,
+    max_similarity: options.MaxSimilarity = None,
+    exclude: options.Exclude = None,
     prompt_reasoning: Annotated[
         bool, typer.Option("--prompt-reasoning", help="Ask a model that has no reasoning for it.")
     ] = False,
@@ -84,15 +107,31 @@ def synthesize(
         timeout=timeout,
         pilot=pilot,
         min_acceptance=min_acceptance,
-        judge_turns_together=judge_turns_together or None,
+        judge_turns_together=judge_turns_together,
         ray=ray,
         chain_length=chain_length,
-        prompt_reasoning=prompt_reasoning or None,
+        prompt_reasoning=prompt_reasoning,
         prompts=prompts,
         embedder=embedder,
         skip_checks=skip_check,
-        validate_edges=False if no_validate else None,
+        scenarios=scenarios,
+        distractors=distractors,
+        language=language,
+        policy=policy,
+        seeds=seeds,
+        preset=preset,
+        real=real,
+        real_read=real_read,
+        real_write=real_write,
+        api_url=api_url,
+        api_headers=api_header,
+        cache=cache,
+        repair=repair,
+        max_similarity=max_similarity,
+        exclude=exclude,
     )
+    if no_validate:
+        settings["validate_edges"] = False
     if prompted_tools:
         _prompt_for_tools(settings)
     own_checks = [load_function(reference) for reference in check or ()]

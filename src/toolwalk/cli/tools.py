@@ -24,12 +24,12 @@ def list_tools(
     from dataclasses import asdict
 
     from toolwalk.catalog import Catalog
-    from toolwalk.planning.wording import summary
+    from toolwalk.records.wording import summary
 
     catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
     for tool in catalog:
         if as_json:
-            print_json(asdict(tool))
+            print_json({k: v for k, v in asdict(tool).items() if k != "route"})
         else:
             required = tool.parameters.get("required", ())
             names = (n + "?" * (n not in required) for n in tool.parameters.get("properties", ()))
@@ -41,6 +41,7 @@ def list_tools(
 def graph(
     sources: Sources = None,
     top_k: options.TopK = None,
+    preset: options.Preset = None,
     no_validate: options.NoValidate = False,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
@@ -55,24 +56,27 @@ def graph(
 
     from toolwalk.catalog import Catalog
     from toolwalk.models import embeddings
-    from toolwalk.orchestration.cast import Cast
     from toolwalk.orchestration.edges import all_edges
     from toolwalk.orchestration.settings import Settings
 
     catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
     given = options.settings_from(
-        config, model=model, base_url=base_url, embedder=embedder, top_k=top_k
+        config, model=model, base_url=base_url, embedder=embedder, top_k=top_k, preset=preset
     )
-    settings = Settings(**{k: v for k, v in given.items() if k in Settings.model_fields})
+    settings = Settings(**{k: v for k, v in given.items() if k in Settings.model_fields}).resolved()
     cast = None
     if settings.validate_edges and not no_validate:
+        from toolwalk.orchestration.cast import Cast
+
         planner = given.get("models", {}).get("planner") or given.get("model")
         if planner is None:
             raise InputError("Name a --model to validate the edges, or pass --no-validate")
         cast = Cast(["planner"], planner, {}, given.get("base_url"), settings.prompts)
     vectors = embeddings.embedder(given.get("embedder", "local"), given.get("base_url"))
     slots = concurrency or (1 if not cast or cast.embedded else 16)
-    edges = asyncio.run(all_edges(catalog, vectors, cast, settings.edge_limits, concurrency=slots))
+    edges = asyncio.run(
+        all_edges(catalog, vectors, cast, settings.edge_settings, concurrency=slots)
+    )
     for edge in edges:
         if as_json:
             print_json(edge)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from toolwalk.planning.evidence import shortfalls
-from toolwalk.planning.wording import words
+from toolwalk.planning.evidence import evidence_for
 from toolwalk.records import Finding, Message, Reason, Trajectory, Verdict
 from toolwalk.records.schemas import closed_object
 from toolwalk.records.transcript import json_line
+from toolwalk.records.wording import words
 from toolwalk.store.journal import JournalledModel
 
 CRITERIA = ("goal_coverage", "coherence", "relevance", "role_consistency")
@@ -31,14 +31,13 @@ async def judge_trajectory(
         passed, reason = await _ask_small(prompt, "trajectory_ruling", model)
         return passed, (Reason("trajectory_judge", reason),)
     scenario = trajectory.scenario
-    steps = [step for request in scenario.requests for step in request.steps] if scenario else []
     prompt = model.prompt(
         "trajectory_judge",
         tools=trajectory.tools,
         transcript="\n".join(f"{i} {json_line(m)}" for i, m in enumerate(trajectory.messages)),
         scenario=scenario,
         findings=findings,
-        shortfalls=shortfalls(steps, trajectory.messages),
+        shortfalls=evidence_for(scenario, trajectory).shortfalls if scenario else (),
     )
     rulings = await model.ask(prompt, _RULINGS, name="trajectory_ruling")
     failed = [name for name in CRITERIA if not rulings[name]["passed"]]

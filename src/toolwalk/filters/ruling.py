@@ -43,10 +43,12 @@ def by_checks(trajectory: Trajectory, checks: Checks, standing: Sequence[Verdict
     ruling = Ruling(findings, tuple(masks[message] for message in sorted(masks)))
     if (stop := trajectory.stop_reason) in _UNFINISHED:
         return ruling.ended("rejected", Reason(stop, _UNFINISHED[stop]))
-    if trajectory.scenario and not tools_used(trajectory.messages):
+    if trajectory.scenario and trajectory.scenario.steps and not tools_used(trajectory.messages):
         return ruling.ended(
             "rejected", Reason("no_tool_use", "No call in the conversation worked.")
         )
+    if checks.excluded and (overlap := checks.excluded.overlap(trajectory)):
+        return ruling.ended("rejected", overlap)
     if not _open_turns(trajectory, ruling):
         return ruling.ended("rejected", _NOTHING_TO_TRAIN)
     return ruling

@@ -18,7 +18,7 @@ from toolwalk.store.run_database import RUN_WIDE, RunDatabase
 PROMPTS_BY_ROLE = {
     "planner": ("completion", "edge", "intent"),
     "user": ("user",),
-    "assistant": ("assistant", "assistant_reasoning", "assistant_tools", "reasoning"),
+    "assistant": ("assistant", "assistant_reasoning", "assistant_tools", "reasoning", "repair"),
     "tool": ("tool",),
     "judge": ("trajectory_judge", "turn_judge", "turn_judge_together"),
 }
@@ -56,10 +56,11 @@ class Cast:
         self, role: str, ledger: Ledger, sample: int, seed: int, round: int = 0
     ) -> JournalledModel:
         """Each `round` allows new tries after those that the journal holds."""
-        model = self.models[role]
+        player = "assistant" if role == "repair" else role
+        model = self.models[player]
         return JournalledModel(
             model,
-            self.prompts[role],
+            self.prompts[player],
             ledger,
             role,
             sample=sample,

@@ -1,21 +1,17 @@
 """The graph's first four nodes: intent, user, assistant, tool."""
 
-import random
-import string
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
-from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
+from toolwalk.agents import AssistantAgent, UserAgent
+from toolwalk.orchestration.results import Results
 from toolwalk.orchestration.state import State
-from toolwalk.records import InputError, Message, Reason, ReplyError, ToolCall, Trajectory, jsontext
-from toolwalk.records.calls import call_fault, reads_as_error
-
-_ID_ALPHABET = string.ascii_letters + string.digits
-_ID_LENGTH = 9  # the only length that Mistral's templates take
+from toolwalk.records import InputError, Message, Reason, ReplyError, Trajectory
+from toolwalk.records.calls import with_call_ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +19,7 @@ class Players:
     blank: Trajectory  # with its tools and scenario, and no messages yet
     user: UserAgent
     assistant: AssistantAgent
-    tool: ToolAgent
+    results: Results
 
 
 class Dialogue:
@@ -87,7 +83,7 @@ class Dialogue:
             raise InputError(f"{name}.respond must return a Message with the role 'assistant'")
         if not turn.tool_calls:
             return Command(goto="user", update={"messages": (turn,)})
-        turn = _with_call_ids(turn, players.blank.id, len(messages))
+        turn = with_call_ids(turn, players.blank.id, len(messages))
         return Command(goto="tool", update={"messages": (turn,)})
 
     async def tool(self, state: State) -> Command[Literal["assistant", "checks", "__end__"]]:
@@ -97,27 +93,10 @@ class Dialogue:
         results: list[Message] = []
         try:
             for call in messages[-1].tool_calls:  # in turn, so that results can agree
-                results.append(await _result_of(call, (*messages, *results), state["players"]))
+                results.append(await state["players"].results.of(call, (*messages, *results)))
         except ReplyError as error:
             return _failed(error, _so_far(state))
         return Command(goto="assistant", update={"messages": tuple(results)})
-
-
-async def _result_of(call: ToolCall, messages: Sequence[Message], players: Players) -> Message:
-    if fault := call_fault(call, players.blank.tools):
-        result: Any = {"error": {"code": fault.code, "message": fault.detail}}
-    else:
-        result = await players.tool.respond(call, messages)
-    content = result if isinstance(result, str) else jsontext.dumps(result)
-    return Message("tool", content, tool_call_id=call.id, is_error=reads_as_error(content))
-
-
-def _with_call_ids(turn: Message, trajectory_id: str, position: int) -> Message:
-    """Servers' own ids can be missing, repeated or random."""
-    rng = random.Random(f"{trajectory_id} {position}")
-    ids = ("".join(rng.choices(_ID_ALPHABET, k=_ID_LENGTH)) for _ in turn.tool_calls)
-    calls = tuple(ToolCall(next(ids), call.name, call.arguments) for call in turn.tool_calls)
-    return replace(turn, tool_calls=calls)
 
 
 def _so_far(state: State) -> Trajectory:

@@ -2,12 +2,12 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
 from toolwalk.catalog import Catalog
 from toolwalk.models.embeddings import Embedder
 from toolwalk.models.waiting import gather_all
-from toolwalk.orchestration.cast import Cast
-from toolwalk.planning.graph import Edge, EdgeLimits
+from toolwalk.planning.graph import Edge, EdgeSettings
 from toolwalk.planning.planner import Planner
 from toolwalk.planning.vectors import CachedVectors
 from toolwalk.store.journal import SharedModel
@@ -15,9 +15,17 @@ from toolwalk.store.ledger import RunLedger
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
 
+if TYPE_CHECKING:
+    from toolwalk.orchestration.cast import Cast
+
 
 async def all_edges(
-    catalog: Catalog, embedder: Embedder, cast: Cast | None, limits: EdgeLimits, *, concurrency: int
+    catalog: Catalog,
+    embedder: Embedder,
+    cast: "Cast | None",
+    settings: EdgeSettings,
+    *,
+    concurrency: int,
 ) -> list[Edge]:
     """With a `cast`, its planner completes the tools and validates every edge."""
     cache, database, model = SharedCache(), RunDatabase(None, writable=True), None
@@ -31,8 +39,9 @@ async def all_edges(
                 cast.models["planner"], cast.prompts["planner"], RunLedger(database), cache
             )
         vectors = CachedVectors(embedder, cache)
-        planner = Planner(list(catalog), vectors, model, limits, validate=True)
-        await planner.graph.embed_outputs()
+        planner = Planner(list(catalog), vectors, model, settings, validate=True)
+        if not model:  # with one, each tool is completed first, and those calls run side by side
+            await planner.graph.work_out_all()
         slots = asyncio.Semaphore(concurrency)
 
         async def sound_edges(name: str) -> list[Edge]:

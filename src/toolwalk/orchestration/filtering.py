@@ -40,19 +40,28 @@ class Filter:
         models: "Mapping[str, ModelLike] | None" = None,
         rules_only: bool = False,
         add_reasoning: bool = False,
+        repair: bool = False,
         judge_turns_together: bool = False,
+        max_similarity: float = 1,
+        exclude: Sequence[str | os.PathLike[str]] = (),
         checks: Sequence[Check] = (),
         skip_checks: Sequence[str] = (),
         prompts: str | os.PathLike[str] | None = None,
         seed: int = 0,
     ) -> None:
+        if not (isinstance(max_similarity, int | float) and 0.5 <= max_similarity <= 1):
+            raise InputError("Setting 'max_similarity': give a share from 0.5 to 1")
+        self._max_similarity = max_similarity
+        paths = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
         self._panel = Panel(
             model=model,
             base_url=base_url,
             models=models or {},
             rules_only=rules_only,
             add_reasoning=add_reasoning,
+            repair=repair,
             together=judge_turns_together,
+            exclude=[Path(path) for path in paths],
             checks=checks,
             skip_checks=skip_checks,
             prompts=None if prompts is None else Path(prompts),
@@ -89,7 +98,8 @@ class Filter:
                     for problem in intake.problems:
                         log_event("set_aside", problem=problem)
                 await self._start(session)
-                record_judging(path, database, self._panel.identity())
+                judging = self._panel.identity() | {"max_similarity": self._max_similarity}
+                record_judging(path, database, judging)
                 return finished(path, database, await self._judge(intake, session, on_progress))
 
     def audit(
@@ -123,7 +133,9 @@ class Filter:
         """Always from the start: what a model has ruled before comes from the journal."""
         target = min(intake.count, session.limits.pilot or intake.count)
         work = ((item.index, item) for item in islice(intake.items(), target))
-        runner = Runner(session, target, on_progress, all_count=True)
+        if (limit := self._max_similarity) < 1:
+            session.database.forget_signatures()
+        runner = Runner(session, target, on_progress, all_count=True, max_similarity=limit)
         reason = await runner.run(
             lambda: next(work, None), await performer_for(self._panel, session)
         )

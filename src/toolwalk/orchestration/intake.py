@@ -11,9 +11,10 @@ from toolwalk.catalog import Catalog
 from toolwalk.datasets.imports.reading import Mapper, Reading
 from toolwalk.datasets.imports.stitching import Stitcher
 from toolwalk.orchestration.run import Run
-from toolwalk.records import InputError, Reason, ToolwalkWarning, Trajectory, Verdict
+from toolwalk.records import Attempt, InputError, Reason, ToolwalkWarning, Trajectory, Verdict
 from toolwalk.store.folder import DATABASE
 
+_NOT_FOR_JUDGES = ("near_duplicate", "benchmark_overlap")
 _MASK_DETAILS = {
     "masked_in_source": "The source does not train on this turn.",
     "repeated_turn": "Another branch of the same log trains on this turn.",
@@ -26,6 +27,7 @@ class Item:
     trajectory: Trajectory
     standing: tuple[Verdict, ...]  # masks that came with the data
     labels: dict[int, int] = field(default_factory=dict)
+    settled: Attempt | None = None  # rejected for what no judge can change
 
 
 class RunIntake:
@@ -42,7 +44,9 @@ class RunIntake:
         for attempt in self.run.attempts():
             if attempt.status != "failed":
                 standing = tuple(v for v in attempt.verdicts if v.by in ("import", "person"))
-                yield Item(attempt.index, attempt.trajectory, standing)
+                is_settled = any(reason.code in _NOT_FOR_JUDGES for reason in attempt.reasons)
+                settled = attempt if is_settled else None
+                yield Item(attempt.index, attempt.trajectory, standing, settled=settled)
 
     def close(self) -> None:
         pass

@@ -7,24 +7,24 @@ from toolwalk.orchestration.runner import Perform
 from toolwalk.orchestration.session import Session
 from toolwalk.store.ledger import Ledger
 
-PlanFor = Callable[[int], Awaitable[Any]]
+Host = Callable[[Any], Awaitable[Any]]  # answers what an attempt cannot work out by itself
 
 
 class Job(Protocol):
     @property
     def cast(self) -> Any: ...
 
-    def performer(self, ledger: Ledger, plan_for: PlanFor, round: int) -> Perform: ...
+    def performer(self, ledger: Ledger, host: Host, round: int) -> Perform: ...
 
 
-async def _no_plan(index: int) -> None:
+async def _no_host(question: Any) -> None:
     return None
 
 
-async def performer_for(job: Job, session: Session, plan_for: PlanFor = _no_plan) -> Perform:
-    """`plan_for` always runs in this process, which alone has the run folder."""
+async def performer_for(job: Job, session: Session, host: Host = _no_host) -> Perform:
+    """`host` always runs in this process, which alone has the run folder."""
     if not session.limits.ray:
-        return job.performer(session.ledger, plan_for, session.round)
+        return job.performer(session.ledger, host, session.round)
     from toolwalk.orchestration.ray_driver import ray_workers
 
-    return await session.stack.enter_async_context(ray_workers(job, session, plan_for))
+    return await session.stack.enter_async_context(ray_workers(job, session, host))

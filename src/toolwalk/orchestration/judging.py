@@ -6,16 +6,25 @@ from typing import Any, Literal
 from langgraph.graph import StateGraph
 from langgraph.types import Command
 
+from toolwalk.agents import AssistantAgent
 from toolwalk.filters.checks import Checks
+from toolwalk.filters.repair import with_repairs
 from toolwalk.filters.ruling import Ruling, by_checks, by_trajectory_judge, by_turn_judge
 from toolwalk.orchestration.state import State
+from toolwalk.records import Trajectory
 from toolwalk.store.journal import JournalledModel
 
 
 class Judging:
     def __init__(
-        self, judge_for: Callable[[int], JournalledModel], checks: Checks, *, together: bool
+        self,
+        judge_for: Callable[[int], JournalledModel],
+        checks: Checks,
+        repairer_for: Callable[[int, Trajectory], AssistantAgent] | None,
+        *,
+        together: bool,
     ) -> None:
+        self._repairer_for = repairer_for
         self._together = together
         self._judge_for = judge_for
         self._checks = checks
@@ -34,13 +43,12 @@ class Judging:
         )
 
     async def turn_judge(self, state: State) -> Command[Literal["__end__"]]:
-        judge = self._judge_for(state["index"])
-        return _step(
-            await by_turn_judge(
-                state["trajectory"], _so_far(state), judge, together=self._together
-            ),
-            "__end__",
-        )
+        trajectory, judge = state["trajectory"], self._judge_for(state["index"])
+        ruling = await by_turn_judge(trajectory, _so_far(state), judge, together=self._together)
+        if self._repairer_for:
+            assistant = self._repairer_for(state["index"], trajectory)
+            ruling = await with_repairs(trajectory, ruling, assistant, self._checks, judge)
+        return _step(ruling, "__end__")
 
 
 def _so_far(state: State) -> Ruling:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from toolwalk.agents import AssistantAgent
 from toolwalk.filters.checks import Check, Checks
 from toolwalk.filters.reasoning import with_reasoning
+from toolwalk.filters.repair import with_repairs
 from toolwalk.filters.ruling import by_checks, by_trajectory_judge, by_turn_judge, without_judges
 from toolwalk.models.settings import BaseUrl
 from toolwalk.orchestration.intake import Item
-from toolwalk.orchestration.jobs import PlanFor
+from toolwalk.orchestration.jobs import Host
 from toolwalk.orchestration.runner import Perform
 from toolwalk.records import Attempt, InputError
 from toolwalk.store.journal import JournalledModel
@@ -28,16 +30,22 @@ class Panel:
         models: "Mapping[str, ModelLike]",
         rules_only: bool,
         add_reasoning: bool,
+        repair: bool,
         together: bool,
+        exclude: Sequence[Path],
         checks: Sequence[Check],
         skip_checks: Sequence[str],
         prompts: Path | None,
         seed: int,
     ) -> None:
-        self.checks = Checks(checks, skip_checks)
+        self.checks = Checks(checks, skip_checks, exclude)
         self.seed = seed
         self.together = together
-        self._roles = ["judge"] * (not rules_only) + ["assistant"] * add_reasoning
+        self._roles = ["judge"] * (not rules_only) + ["assistant"] * (add_reasoning or repair)
+        self._add_reasoning = add_reasoning
+        self._repair = repair
+        if repair and rules_only:
+            raise InputError("A repair needs a judge, so it does not go with --rules-only")
         self.cast = None
         if not self._roles:
             return
@@ -58,10 +66,11 @@ class Panel:
             "rules_only": self.rules_only,
             "checks": self.checks.identity,
             "judge_turns_together": self.together,
+            "repair": self._repair,
             **roles,
         }
 
-    def performer(self, ledger: Ledger, plan_for: PlanFor, round: int) -> Perform:
+    def performer(self, ledger: Ledger, host: Host, round: int) -> Perform:
         async def perform(index: int, item: Item) -> Attempt:
             return await self._rule_on(item, lambda role: self.model(role, ledger, index, round))
 
@@ -72,6 +81,8 @@ class Panel:
         return self.cast.journalled(role, ledger, index, self.seed, round)
 
     async def _rule_on(self, item: Item, model: Callable[[str], JournalledModel]) -> Attempt:
+        if item.settled:
+            return item.settled
         trajectory = item.trajectory
         ruling = by_checks(trajectory, self.checks, item.standing)
         if not ruling.status and self.rules_only:
@@ -80,8 +91,11 @@ class Panel:
             ruling = await by_trajectory_judge(trajectory, ruling, model("judge"))
         if not ruling.status:
             ruling = await by_turn_judge(trajectory, ruling, model("judge"), together=self.together)
+        if self._repair:
+            assistant = AssistantAgent(model=model("repair"), tools=trajectory.tools)
+            ruling = await with_repairs(trajectory, ruling, assistant, self.checks, model("judge"))
         assert ruling.status
-        if ruling.status == "accepted" and "assistant" in self._roles:
+        if ruling.status == "accepted" and self._add_reasoning:
             trained = [verdict.message for verdict in ruling.verdicts if verdict.train]
             trajectory = await with_reasoning(trajectory, trained, model("assistant"))
         return Attempt(item.index, ruling.status, ruling.reasons, trajectory, ruling.verdicts)

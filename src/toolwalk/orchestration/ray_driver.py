@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from toolwalk.models.waiting import cancel_all
-from toolwalk.orchestration.jobs import Job, PlanFor
+from toolwalk.orchestration.jobs import Host, Job
 from toolwalk.orchestration.ray_worker import Answer, Worker
 from toolwalk.orchestration.runner import Perform
 from toolwalk.orchestration.session import Session
@@ -30,11 +30,11 @@ _CONVERSATIONS_PER_WORKER = 8
 class _Line:
     """One worker, and the loop that answers its questions."""
 
-    def __init__(self, actor: Any, session: Session, plan_for: PlanFor) -> None:
+    def __init__(self, actor: Any, session: Session, host: Host) -> None:
         self.actor = actor
         self.load = 0
         self._ledger = session.ledger
-        self._plan_for = plan_for
+        self._host = host
         self._answers: list[Answer] = []
         self._tasks = {asyncio.create_task(self._listen())}
 
@@ -54,7 +54,7 @@ class _Line:
             log_event(arguments[0], **arguments[1])
             return
         try:
-            serve = self._plan_for if method == "plan_for" else getattr(self._ledger, method)
+            serve = self._host if method == "host" else getattr(self._ledger, method)
             value = await serve(*arguments)
         except Exception as error:  # noqa: BLE001 - raised in the attempt that asked
             value = error
@@ -68,7 +68,7 @@ class _Line:
 
 
 @asynccontextmanager
-async def ray_workers(job: Job, session: Session, plan_for: PlanFor) -> AsyncIterator[Perform]:
+async def ray_workers(job: Job, session: Session, host: Host) -> AsyncIterator[Perform]:
     with _connected(session.limits.ray), _own_code_by_value():
         cores = int(ray.cluster_resources().get("CPU", 1))
         needed = -(-session.concurrency // _CONVERSATIONS_PER_WORKER)
@@ -78,7 +78,7 @@ async def ray_workers(job: Job, session: Session, plan_for: PlanFor) -> AsyncIte
 
         def new_line() -> _Line:
             actor = actors.remote(job, session.ledger.capped, session.round, count)
-            return _Line(actor, session, plan_for)
+            return _Line(actor, session, host)
 
         lines = [new_line() for _ in range(count)]
 

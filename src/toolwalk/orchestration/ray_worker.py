@@ -34,8 +34,8 @@ class _Driver:
     async def lost(self, entry: Entry) -> None:
         await self._ask("lost", entry)
 
-    async def plan_for(self, index: int) -> Any:
-        return await self._ask("plan_for", index)
+    async def host(self, question: Any) -> Any:
+        return await self._ask("host", question)
 
     def info(self, event: str, **details: Any) -> None:
         self.questions.put_nowait((-1, "log", (event, details)))
@@ -52,7 +52,7 @@ class Worker:
         for model in set(job.cast.models.values()) if job.cast else ():
             model.share_rates(workers)
         self._driver = _Driver(capped)
-        self._perform = job.performer(self._driver, self._driver.plan_for, round)
+        self._perform = job.performer(self._driver, self._driver.host, round)
         gc.freeze()  # the process is toolwalk's own
         gc.set_threshold(50_000, 20, 100)
 

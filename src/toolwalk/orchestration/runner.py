@@ -45,8 +45,19 @@ class Runner:
     """`counts` has the attempts that are settled, by status."""
 
     def __init__(
-        self, session: Session, target: int, on_progress: OnProgress | None, *, all_count: bool
+        self,
+        session: Session,
+        target: int,
+        on_progress: OnProgress | None,
+        *,
+        all_count: bool,
+        max_similarity: float = 1,
     ) -> None:
+        self._duplicates = None
+        if max_similarity < 1:
+            from toolwalk.filters.duplicates import Duplicates
+
+            self._duplicates = Duplicates(session.database, max_similarity)
         self.counts: Counter[str] = Counter()
         self.masked_turns = 0
         self.in_flight = 0
@@ -102,13 +113,26 @@ class Runner:
             return
         finally:
             self.in_flight -= 1
-        self._session.database.add_attempt(attempt, time.monotonic() - began)
+        attempt = self._store(attempt, time.monotonic() - began)
         self.counts[attempt.status] += 1
         self._breaker.ended(attempt)
         if attempt.status == "accepted":
             self.masked_turns += sum(not verdict.train for verdict in attempt.verdicts)
         codes = [reason.code for reason in attempt.reasons if attempt.status != "accepted"]
         log_event("attempt", sample=attempt.index, status=attempt.status, reasons=codes)
+
+    def _store(self, attempt: Attempt, seconds: float) -> Attempt:
+        database = self._session.database
+        with database.transaction():
+            attempt, displaced = (
+                self._duplicates.sift(attempt) if self._duplicates else (attempt, [])
+            )
+            database.add_attempt(attempt, seconds)
+            for other in displaced:
+                database.add_attempt(other)
+                self.counts.update(accepted=-1, rejected=1)
+                self.masked_turns -= sum(not verdict.train for verdict in other.verdicts)
+        return attempt
 
     def _report(self, *, force: bool = False) -> None:
         if self._on_progress and (force or time.monotonic() - self._reported >= _REPORT_SECONDS):

@@ -7,7 +7,7 @@ wave can wait on the validator together and the order in which they finish decid
 import math
 import random
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from toolwalk.models.waiting import Locks, gather_all
@@ -17,6 +17,9 @@ from toolwalk.store.run_database import RunDatabase
 
 _STARTS_TRIED = 4
 _EDGE_TEMPERATURE = 0.05  # an edge that scores this much more is e times as likely
+_UNVISITED_BONUS = 0.12
+_SUBJECT_BONUS = 0.25  # times the likeness to the walk's first tool
+_JOINED_STEPS = 3  # how far back a second source is looked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +29,15 @@ class WalkSettings:
     longest: int
     visit_cap: int
     random_edges: float
+    branching: float  # the chance of a fan-out at each step; 0 also turns joins off
+    stay_on_subject: bool
 
 
 @dataclass(frozen=True, slots=True)
 class _Wave:
     starts: list[str]  # least visited first
     full: frozenset[str]
+    visited: frozenset[str]
 
 
 class ChainSampler:
@@ -81,7 +87,8 @@ class ChainSampler:
         random.Random(jsontext.seed_from(self._settings.seed, "wave", number)).shuffle(names)
         names.sort(key=self._visits.__getitem__)
         cap = self._settings.visit_cap * max(1, math.ceil(self._visits.total() / len(names)))
-        return _Wave(names, frozenset(name for name in names if self._visits[name] >= cap))
+        full = frozenset(name for name in names if self._visits[name] >= cap)
+        return _Wave(names, full, frozenset(self._visits))
 
     async def _linked_walk(self, index: int, wave: _Wave, place: int) -> Chain:
         """A walk in which data flows, if one of the first few starts gives that."""
@@ -91,45 +98,61 @@ class ChainSampler:
         walks = []
         for turn in range(_STARTS_TRIED):
             start = wave.starts[(place + turn * self._wave_size) % len(wave.starts)]
-            walks.append(await self._walk(start, length, wave.full, rng))
-            if length == 1 or any(step.link for step in walks[-1]):
+            walks.append(await self._walk(start, length, wave, rng))
+            if length == 1 or any(step.links for step in walks[-1]):
                 return walks[-1]
         return walks[0]
 
-    async def _walk(
-        self, start: str, length: int, full: frozenset[str], rng: random.Random
-    ) -> Chain:
+    async def _walk(self, start: str, length: int, wave: _Wave, rng: random.Random) -> Chain:
         steps = [Step(start)]
-        closed = {start, *full}
+        closed = {start, *wave.full}
         while len(steps) < length:
             if len(closed) == len(self._names):  # a small catalog goes round again
                 closed = {steps[-1].tool} if len(self._names) > 1 else set()
             if rng.random() < self._settings.random_edges:
                 step = Step(rng.choice([name for name in self._names if name not in closed]))
+            elif edge := await self._next_edge(steps, closed, wave, rng):
+                edges = [edge, *await self._joining(edge, steps)]
+                step = Step(edge.target, tuple(Link(e.source, e.output, e.input) for e in edges))
             else:
-                step = await self._follow_edge(steps, closed, rng) or await self._jump(
-                    steps, closed
-                )
+                alike = await self._graph.by_likeness(steps[-1].tool)
+                step = Step(next(name for name in alike if name not in closed))
             steps.append(step)
             closed.add(step.tool)
         return tuple(steps)
 
-    async def _follow_edge(
-        self, steps: list[Step], closed: set[str], rng: random.Random
-    ) -> Step | None:
+    async def _next_edge(
+        self, steps: list[Step], closed: set[str], wave: _Wave, rng: random.Random
+    ) -> Edge | None:
         """From the last step or, if that is a dead end, from the latest one that is not."""
-        for step in reversed(steps):
-            edges = await self._graph.edges_from(step.tool)
-            for edge in _drawn((e for e in edges if e.target not in closed), rng):
+        sources = [step.tool for step in reversed(steps)]
+        if steps[-1].links and rng.random() < self._settings.branching:
+            sources.insert(0, steps[-1].links[0].source)
+        for source in dict.fromkeys(sources):
+            edges = [e for e in await self._graph.edges_from(source) if e.target not in closed]
+            for edge in await self._drawn(edges, steps[0].tool, wave, rng):
                 if await self._is_sound(edge):
-                    return Step(edge.target, Link(edge.source, edge.output, edge.input))
+                    return edge
         return None
 
-    async def _jump(self, steps: list[Step], closed: set[str]) -> Step:
-        alike = await self._graph.by_likeness(steps[-1].tool)
-        return Step(next(name for name in alike if name not in closed))
+    async def _drawn(
+        self, edges: list[Edge], first: str, wave: _Wave, rng: random.Random
+    ) -> list[Edge]:
+        """A random order in which better edges tend to come first."""
+        merits = {e: e.score + _UNVISITED_BONUS * (e.target not in wave.visited) for e in edges}
+        if edges and self._settings.stay_on_subject:
+            likeness = await self._graph.likeness(first, [edge.target for edge in edges])
+            for edge, alike in zip(edges, likeness, strict=True):
+                merits[edge] += _SUBJECT_BONUS * alike
+        return sorted(
+            edges, key=lambda e: rng.expovariate(1) * math.exp(-merits[e] / _EDGE_TEMPERATURE)
+        )
 
-
-def _drawn(edges: Iterable[Edge], rng: random.Random) -> list[Edge]:
-    """A random order in which better edges tend to come first."""
-    return sorted(edges, key=lambda e: rng.expovariate(1) * math.exp(-e.score / _EDGE_TEMPERATURE))
+    async def _joining(self, taken: Edge, steps: list[Step]) -> list[Edge]:
+        """An edge from another recent step into another input of the same tool."""
+        for step in reversed(steps[-_JOINED_STEPS:] if self._settings.branching else []):
+            for edge in await self._graph.edges_from(step.tool):
+                joins = edge.target == taken.target and edge.input != taken.input
+                if joins and await self._is_sound(edge):
+                    return [edge]
+        return []

@@ -3,26 +3,25 @@
 Only the inputs are indexed ahead. A tool's edges are worked out when a walk reaches it.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from toolwalk.models.embeddings import Vectors
 from toolwalk.models.waiting import Locks
+from toolwalk.planning.fields import Field, inputs_of, outputs_of, subject_of
+from toolwalk.planning.scoring import PaperScores, Scores
 from toolwalk.planning.vectors import CachedVectors
-from toolwalk.planning.wording import field_name, summary, words
-from toolwalk.records import Schema, Tool
-from toolwalk.records.schemas import inlined, leaves, type_of
+from toolwalk.records import Tool
 
 Describe = Callable[[Tool], Awaitable[Tool]]
+Formula = Literal["toolwalk", "toolmind"]
 
-_SUBJECT_WEIGHT = 0.25
-_TYPE_CLASH = 0.15
-_KINDS = {"string": 1, "integer": 2, "number": 2, "boolean": 3, "object": 4}  # 0 fits any
-_MOST_FIELDS = 64
-_LONGEST_TEXT = 300
+_TOOLS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,47 +34,50 @@ class Edge:
 
 
 @dataclass(frozen=True, slots=True)
-class EdgeLimits:
+class EdgeSettings:
     top_k: int
-    min_score: float
-
-
-@dataclass(frozen=True, slots=True)
-class _Field:
-    path: str
-    text: str
-    kind: int
+    min_score: float = -1
+    formula: Formula = "toolwalk"
 
 
 @dataclass(frozen=True, slots=True)
 class _Index:
     subjects: Vectors  # a row per tool
-    inputs: list[_Field]  # of all tools, in order
-    vectors: Vectors
-    kinds: NDArray[np.int64]
+    inputs: list[Field]  # of all tools, in order
     owners: NDArray[np.int64]
+    scores: PaperScores | None  # None: no tool has an input
 
 
 class FunctionGraph:
     def __init__(
-        self, tools: Sequence[Tool], vectors: CachedVectors, describe: Describe, limits: EdgeLimits
+        self,
+        tools: Sequence[Tool],
+        vectors: CachedVectors,
+        describe: Describe,
+        settings: EdgeSettings,
     ) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self._names = list(self.tools)
         self._rows = {name: row for row, name in enumerate(self._names)}
         self._vectors = vectors
         self._describe = describe
-        self._limits = limits
+        self._settings = settings
         self._locks = Locks()
         self._index: _Index | None = None
         self._edges: dict[str, list[Edge]] = {}
 
     async def edges_from(self, name: str) -> list[Edge]:
         """The best edge to each of at most `top_k` other tools, best first."""
-        async with self._locks[name]:
-            if name not in self._edges:
-                self._edges[name] = await self._best_edges(name)
+        if name not in self._edges:
+            async with self._locks[name]:
+                if name not in self._edges:
+                    await self._work_out([name])
         return self._edges[name]
+
+    async def work_out_all(self) -> None:
+        """In batches, for a caller who wants every edge."""
+        for start in range(0, len(self._names), _TOOLS_AT_ONCE):
+            await self._work_out(self._names[start : start + _TOOLS_AT_ONCE])
 
     async def by_likeness(self, name: str) -> list[str]:
         """All tools, starting with those on the same subject as this one."""
@@ -85,57 +87,61 @@ class FunctionGraph:
         likeness = (subjects @ subjects[self._rows[name]]).round(4)
         return [self._names[row] for row in np.argsort(-likeness, kind="stable").tolist()]
 
-    async def embed_outputs(self) -> None:
-        """Batch the work ahead, for a caller who wants every edge."""
-        await self._vectors.of([f.text for tool in self.tools.values() for f in _outputs(tool)])
+    async def likeness(self, name: str, others: Sequence[str]) -> list[float]:
+        subjects = (await self._indexed()).subjects
+        rows = subjects[[self._rows[other] for other in others]]
+        return [round(value, 4) for value in (rows @ subjects[self._rows[name]]).tolist()]
 
-    async def _best_edges(self, name: str) -> list[Edge]:
-        if len(self._names) == 1 or not (index := await self._indexed()).inputs:
-            return []
-        outputs = _outputs(await self._describe(self.tools[name]))
-        matches = index.vectors @ (await self._vectors.of([f.text for f in outputs])).T
-        kinds = np.array([field.kind for field in outputs])
-        clashes = (index.kinds[:, None] != kinds) & (index.kinds[:, None] * kinds > 0)
-        matches -= _TYPE_CLASH * clashes
-        subject = (index.subjects @ index.subjects[self._rows[name]])[index.owners]
-        scores = ((1 - _SUBJECT_WEIGHT) * matches.max(axis=1) + _SUBJECT_WEIGHT * subject).round(4)
-        candidates = np.flatnonzero(scores >= self._limits.min_score)
+    async def _work_out(self, names: Sequence[str]) -> None:
+        if len(self._names) == 1 or not (scores := (index := await self._indexed()).scores):
+            self._edges |= {name: [] for name in names}
+            return
+        by_tool = [outputs_of(await self._describe(self.tools[name])) for name in names]
+        outputs = [field for fields in by_tool for field in fields]
+        matches = scores.of_outputs(outputs, await self._vectors.of([f.text for f in outputs]))
+        added = scores.of_sources(index.subjects[[self._rows[name] for name in names]])
+        ends = accumulate(map(len, by_tool))
+        for name, fields, end, own in zip(names, by_tool, ends, added, strict=True):
+            self._edges[name] = self._best(
+                name, fields, matches[end - len(fields) : end], own, index
+            )
+
+    def _best(
+        self, name: str, outputs: list[Field], matches: Vectors, added: Vectors, index: _Index
+    ) -> list[Edge]:
+        scores = (matches.max(axis=0) + added).round(4)
         edges: dict[str, Edge] = {}
-        for row in candidates[np.argsort(-scores[candidates], kind="stable")]:
-            target = self._names[index.owners[row]]
+        for column in _descending(scores, 4 * self._settings.top_k):
+            score = round(float(scores[column]), 4)
+            if len(edges) == self._settings.top_k or score < self._settings.min_score:
+                break
+            target = self._names[index.owners[column]]
             if target != name and target not in edges:
-                pair = outputs[matches[row].argmax()].path, index.inputs[row].path
-                edges[target] = Edge(name, target, *pair, round(float(scores[row]), 4))
-                if len(edges) == self._limits.top_k:
-                    break
+                pair = outputs[matches[:, column].argmax()].path, index.inputs[column].path
+                edges[target] = Edge(name, target, *pair, score)
         return list(edges.values())
 
     async def _indexed(self) -> _Index:
-        async with self._locks[None]:
-            if self._index is None:
-                by_tool = [_fields(tool.parameters) for tool in self.tools.values()]
-                inputs = [field for fields in by_tool for field in fields]
-                subjects = [f"{words(t.name)}: {summary(t)}" for t in self.tools.values()]
-                vectors = await self._vectors.of(subjects + [field.text for field in inputs])
-                self._index = _Index(
-                    subjects=vectors[: len(subjects)],
-                    inputs=inputs,
-                    vectors=vectors[len(subjects) :],
-                    kinds=np.array([field.kind for field in inputs]),
-                    owners=np.repeat(np.arange(len(by_tool)), [len(f) for f in by_tool]),
-                )
-            return self._index
+        if self._index is None:
+            async with self._locks[None]:
+                self._index = self._index or await self._new_index()
+        return self._index
+
+    async def _new_index(self) -> _Index:
+        by_tool = [inputs_of(tool) for tool in self.tools.values()]
+        inputs = [field for fields in by_tool for field in fields]
+        subjects = await self._vectors.of([subject_of(tool) for tool in self.tools.values()])
+        owners = np.repeat(np.arange(len(by_tool)), [len(fields) for fields in by_tool])
+        if not inputs:
+            return _Index(subjects, inputs, owners, None)
+        formula = PaperScores if self._settings.formula == "toolmind" else Scores
+        vectors = await self._vectors.of([field.text for field in inputs])
+        return _Index(subjects, inputs, owners, formula(inputs, vectors, subjects[owners]))
 
 
-def _outputs(tool: Tool) -> list[_Field]:
-    return _fields(tool.returns or {}) or [_Field("result", summary(tool), 0)]
-
-
-def _fields(schema: Schema) -> list[_Field]:
-    fields = []
-    for path, field in list(leaves(inlined(schema)))[:_MOST_FIELDS]:
-        items = field.get("items")
-        kind = type_of(items if isinstance(items, dict) else field)
-        text = f"{words(field_name(path))}: {field.get('description', '')}".strip(": ")
-        fields.append(_Field(path, text[:_LONGEST_TEXT] or "value", _KINDS.get(kind, 0)))
-    return fields
+def _descending(scores: Vectors, likely: int) -> Iterator[int]:
+    """Places from the best score down. Those past the `likely` first are sorted only if needed."""
+    cut = np.partition(scores, -likely)[-likely] if likely < len(scores) else -np.inf
+    for keep in (np.greater_equal, np.less):
+        places = np.flatnonzero(keep(scores, cut))
+        yield from places[np.argsort(-scores[places], kind="stable")].tolist()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from toolwalk.catalog.completion import completed
-from toolwalk.planning.graph import Edge, EdgeLimits, FunctionGraph
+from toolwalk.planning.graph import Edge, EdgeSettings, FunctionGraph
 from toolwalk.planning.validation import is_sound
 from toolwalk.planning.vectors import CachedVectors
 from toolwalk.records import Tool
@@ -18,11 +18,11 @@ class Planner:
         tools: Sequence[Tool],
         vectors: CachedVectors,
         model: SharedModel | None,
-        limits: EdgeLimits,
+        settings: EdgeSettings,
         *,
         validate: bool,
     ) -> None:
-        self.graph = FunctionGraph(tools, vectors, self.completed, limits)
+        self.graph = FunctionGraph(tools, vectors, self.completed, settings)
         self._model = model
         self._validate = validate
         self._completed: dict[str, Tool] = {}

@@ -1,28 +1,31 @@
 """The intent for a small model, which cannot plan in prose but can fill in a form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from toolwalk.planning.backdrop import Backdrop
+from toolwalk.planning.plan import Plan
 from toolwalk.planning.small_forms import arguments_form
-from toolwalk.planning.wording import field_name, summary, words
-from toolwalk.records import Chain, Request, Scenario, Schema, Step, Tool
+from toolwalk.records import Given, Request, Scenario, Schema, Step, Tool
 from toolwalk.records.schemas import closed_object, properties_of
+from toolwalk.records.wording import field_name, summary, words
 from toolwalk.store.journal import JournalledModel
 
 
-async def fill_in_intent(
-    chain: Chain, tools: Mapping[str, Tool], backdrop: Backdrop, model: JournalledModel
-) -> Scenario:
+async def fill_in_intent(plan: Plan, backdrop: Backdrop, model: JournalledModel) -> Scenario:
+    steps = [step for request in plan.outline for step in request.steps]
     forms: dict[str, Schema] = {}
     keys, tasks = [], []
-    for step in chain:
-        tool, key = tools[step.tool], step.tool
+    for step in steps:
+        tool, key = plan.completed[step.tool], step.tool
         while key in keys:
             key += "_again"
         keys.append(key)
+        fed = {link.input for link in step.links}
         form = arguments_form(tool, backdrop.today)["properties"]
-        if form := {n: f for n, f in form.items() if not step.link or n != step.link.input}:
+        form |= {name: {"enum": seeds} for name, seeds in plan.seeds.values.items() if name in form}
+        if form := {name: field for name, field in form.items() if name not in fed}:
             forms[key] = closed_object(**form)
             written = properties_of(tool.parameters)
             fields = [f"{n}: {written.get(n, {}).get('description', '')[:80]}" for n in form]
@@ -31,24 +34,32 @@ async def fill_in_intent(
     if forms:
         prompt = model.prompt("intent", tasks=tasks, backdrop=backdrop)
         values = await model.ask(prompt, closed_object(**forms), name="intent", temperature=0.7)
-    requests = tuple(
-        _request(step, tools[step.tool], values.get(key, {}))
-        for key, step in zip(keys, chain, strict=True)
-    )
-    goal = " ".join(summary(tools[step.tool]) for step in chain)
-    return Scenario(f"{backdrop.name} from {backdrop.city}", goal, requests)
+    arguments = (values.get(key, {}) for key in keys)
+    requests = tuple(_written(request, plan, arguments) for request in plan.outline)
+    goal = " ".join(summary(plan.completed[step.tool]) for step in steps)
+    return Scenario(f"{backdrop.name} from {backdrop.city}", goal, requests, str(backdrop.today))
 
 
-def _request(step: Step, tool: Tool, arguments: dict[str, Any]) -> Request:
-    given = list(_flattened(arguments))
-    details = [f"{words(name)}: {value}" for name, value in given]
-    if step.link:
-        thing = words(field_name(step.link.input)).split()
+def _written(request: Request, plan: Plan, arguments: Iterator[dict[str, Any]]) -> Request:
+    texts, values, withheld = [], [], request.withheld
+    for step in request.steps:
+        given = dict(next(arguments))
+        if withheld:
+            withheld = replace(withheld, value=str(given.pop(withheld.parameter, "")))
+        texts.append(_task(step, plan.completed[step.tool], given))
+        spoken = ((n, value) for n, value in _flattened(given) if not isinstance(value, bool))
+        values += [Given(step.tool, name, str(value)) for name, value in spoken]
+    text = " ".join(texts) or request.text
+    return replace(request, text=text, values=tuple(values), withheld=withheld)
+
+
+def _task(step: Step, tool: Tool, arguments: dict[str, Any]) -> str:
+    details = [f"{words(name)}: {value}" for name, value in _flattened(arguments)]
+    for link in step.links:
+        thing = words(field_name(link.input)).split()
         thing = [word for word in thing if word not in ("id", "code", "number")] or ["one"]
         details.insert(0, f"that {' '.join(thing)}")
-    text = f"{summary(tool)} ({', '.join(details)})" if details else summary(tool)
-    spoken = tuple(str(value) for _, value in given if not isinstance(value, bool))
-    return Request(text, (step,), spoken)
+    return f"{summary(tool)} ({', '.join(details)})" if details else summary(tool)
 
 
 def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,6 @@
 """The frozen records that every other package passes around, and the error types."""
 
-from toolwalk.records.conversation import Message, ToolCall, Trajectory
+from toolwalk.records.conversation import Message, Source, ToolCall, Trajectory
 from toolwalk.records.errors import (
     BudgetSpent,
     InputError,
@@ -10,7 +10,7 @@ from toolwalk.records.errors import (
     ToolwalkError,
     ToolwalkWarning,
 )
-from toolwalk.records.scenario import Chain, Link, Request, Scenario, Step
+from toolwalk.records.scenario import Chain, Given, Kind, Link, Request, Scenario, Step
 from toolwalk.records.tool import Schema, Tool
 from toolwalk.records.verdict import Attempt, Finding, Outcome, Reason, Verdict
 
@@ -19,7 +19,9 @@ __all__ = [
     "BudgetSpent",
     "Chain",
     "Finding",
+    "Given",
     "InputError",
+    "Kind",
     "Link",
     "Message",
     "ModelError",
@@ -30,6 +32,7 @@ __all__ = [
     "RunError",
     "Scenario",
     "Schema",
+    "Source",
     "Step",
     "Tool",
     "ToolCall",

@@ -1,7 +1,10 @@
 """Whether a call obeys its tool's definition. The tool agent and the checks share this."""
 
+import random
 import re
+import string
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
@@ -20,7 +23,17 @@ _ERROR = re.compile(
     rf"""|\{{(?:[^{{}}]{{0,200}},)?\s*["'](?:{_ERROR_FIELDS}))""",
     re.I,
 )
+_ID_ALPHABET = string.ascii_letters + string.digits
+_ID_LENGTH = 9  # the only length that Mistral's templates take
 _OPENING_KEYWORDS = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A real call's arguments and result, as text."""
+
+    arguments: str
+    result: str
 
 
 def call_fault(call: ToolCall, tools: Sequence[Tool]) -> Reason | None:
@@ -76,3 +89,11 @@ def answered_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, Message]
 def tools_used(messages: Sequence[Message]) -> set[str]:
     """Names of the tools that gave a result other than an error."""
     return {call.name for call, result in answered_calls(messages) if not result.is_error}
+
+
+def with_call_ids(turn: Message, trajectory_id: str, position: int) -> Message:
+    """Servers' own ids can be missing, repeated or random."""
+    rng = random.Random(f"{trajectory_id} {position}")
+    ids = ("".join(rng.choices(_ID_ALPHABET, k=_ID_LENGTH)) for _ in turn.tool_calls)
+    calls = tuple(ToolCall(next(ids), call.name, call.arguments) for call in turn.tool_calls)
+    return replace(turn, tool_calls=calls)

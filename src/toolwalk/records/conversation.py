@@ -8,6 +8,9 @@ from toolwalk.records import jsontext
 from toolwalk.records.scenario import Scenario
 from toolwalk.records.tool import Tool
 
+# A fallback is simulated because the real tool failed. A check refused the call as malformed.
+Source = Literal["simulated", "real", "cache", "fallback", "planned_failure", "check"]
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -52,6 +55,7 @@ class Message:
     tool_call_id: str | None = None  # on a tool's result
     cut_off: bool = False  # the model was stopped before it finished
     is_error: bool = False  # on a tool's result
+    source: Source | None = None  # on a synthesized result
 
     def as_openai(self, *, parsable: bool = False) -> dict[str, Any]:
         """Servers and trainers parse every call, so `parsable` wraps broken arguments."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from toolwalk.records.conversation import Trajectory
+from toolwalk.records.conversation import Message, Trajectory
 
 Outcome = Literal["accepted", "rejected", "unjudged", "failed"]
 
@@ -36,6 +36,7 @@ class Verdict:
     train: bool
     reasons: tuple[Reason, ...]
     by: Literal["rule", "model", "import", "person"]
+    repair: Message | None = None  # an answer that passed, in place of a masked one
 
 
 @dataclass(frozen=True, slots=True)

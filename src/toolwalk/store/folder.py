@@ -24,7 +24,9 @@ _LOCK = "run.lock"
 def is_run_file(path: Path) -> bool:
     """Whether writing to `path` would damage a run."""
     path = path.resolve()
-    ours = path.name in (SETTINGS, LOG, _LOCK) or path.name.startswith(DATABASE)
+    ours = path.name in (SETTINGS, LOG, _LOCK) or path.name.startswith(
+        (DATABASE, "responses.sqlite")
+    )
     return ours and path.with_name(DATABASE).exists()
 
 

@@ -1,6 +1,7 @@
 """Everything that a run has paid for, planned and decided."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -45,7 +46,10 @@ CREATE TABLE judgements (
 CREATE TABLE outcomes (
     sample INTEGER PRIMARY KEY, pass INTEGER NOT NULL, status TEXT NOT NULL,
     trained INTEGER NOT NULL, masked INTEGER NOT NULL, without_reasoning INTEGER NOT NULL,
-    codes TEXT NOT NULL, mask_codes TEXT NOT NULL, seconds REAL NOT NULL)
+    codes TEXT NOT NULL, mask_codes TEXT NOT NULL, seconds REAL NOT NULL,
+    scenario TEXT, sources TEXT NOT NULL, repaired INTEGER NOT NULL);
+CREATE TABLE signatures (sample INTEGER PRIMARY KEY, signature BLOB NOT NULL);
+CREATE TABLE bands (band INTEGER, sample INTEGER, PRIMARY KEY (band, sample)) WITHOUT ROWID
 """
 _ATTEMPTS = """
 SELECT sample, status, reasons, verdicts, toolset, trajectory
@@ -142,13 +146,34 @@ class RunDatabase(Database):
                 *(sample, number, _text(attempt.reasons), _text(attempt.verdicts)),
             )
             self.execute(
-                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(sample, number, attempt.status, len(trained), len(masked)),
                 sum(not trajectory.messages[turn].reasoning for turn in trained),
                 _text(sorted({reason.code for reason in attempt.reasons})),
                 _text([code for v in masked for code in {reason.code for reason in v.reasons}]),
                 seconds,
+                trajectory.scenario and trajectory.scenario.kind,
+                _text(Counter(m.source for m in trajectory.messages if m.source)),
+                sum(verdict.repair is not None for verdict in masked),
             )
+
+    def add_signature(self, sample: int, signature: bytes, bands: Sequence[int]) -> None:
+        self.execute("REPLACE INTO signatures VALUES (?, ?)", sample, signature)
+        self.execute_many("REPLACE INTO bands VALUES (?, ?)", [(band, sample) for band in bands])
+
+    def signatures_in(
+        self, bands: Sequence[int], first: int, last: int | None, *, accepted_only: bool = False
+    ) -> Iterator[tuple[int, bytes]]:
+        """Of the samples from `first` to `last` that share a band."""
+        query = f"""SELECT sample, signature FROM bands JOIN signatures USING (sample)
+            {"JOIN outcomes USING (sample)" * accepted_only}
+            WHERE band IN ({",".join("?" * len(bands))}) AND bands.sample BETWEEN ? AND ?
+            {"AND status = 'accepted'" * accepted_only}"""
+        return self.stream(query, *bands, first, 2**62 if last is None else last)
+
+    def forget_signatures(self) -> None:
+        self.execute("DELETE FROM bands")
+        self.execute("DELETE FROM signatures")
 
     def statuses(self) -> dict[int, str]:
         return dict(self.stream("SELECT sample, status FROM outcomes"))

@@ -81,7 +81,17 @@ class Database:
                 yield from rows
 
     @contextmanager
+    def synced(self) -> Iterator[None]:
+        """What is written in here survives a power cut too."""
+        self.execute("PRAGMA synchronous = FULL")
+        yield
+        self.execute("PRAGMA synchronous = NORMAL")
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
         with self._explained(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield

@@ -7,6 +7,10 @@ from toolwalk.models.settings import Price
 from toolwalk.store.budget import Amount, amount_of
 from toolwalk.store.run_database import RunDatabase
 
+_SCENARIOS = """SELECT scenario, count(*) FROM outcomes WHERE status = 'accepted'
+    AND scenario IS NOT NULL GROUP BY scenario ORDER BY count(*) DESC, scenario"""
+_SOURCES = "SELECT key, sum(value) FROM outcomes, json_each(sources) GROUP BY key ORDER BY 2 DESC"
+
 
 @dataclass(frozen=True, slots=True)
 class RoleUsage:
@@ -34,6 +38,9 @@ class Status:
     trained_turns: int
     masked_turns: int
     turns_without_reasoning: int
+    repaired_turns: int
+    scenarios: dict[str, int]  # accepted conversations, by kind
+    result_sources: dict[str, int]  # of all attempts
     reasons: dict[str, int]  # why attempts were not accepted
     mask_reasons: dict[str, int]
     usage: dict[str, RoleUsage]
@@ -46,8 +53,8 @@ class Status:
 def status_of(database: RunDatabase) -> Status:
     counts = dict(database.execute("SELECT status, count(*) FROM outcomes GROUP BY status"))
     [totals] = database.execute(
-        "SELECT total(trained), total(masked), total(without_reasoning), total(seconds) "
-        "FROM outcomes"
+        "SELECT total(trained), total(masked), total(without_reasoning), total(seconds), "
+        "total(repaired) FROM outcomes"
     )
 
     def tally(column: str, condition: str) -> dict[str, int]:
@@ -72,6 +79,9 @@ def status_of(database: RunDatabase) -> Status:
         trained_turns=int(totals[0]),
         masked_turns=int(totals[1]),
         turns_without_reasoning=int(totals[2]),
+        repaired_turns=int(totals[4]),
+        scenarios=dict(database.execute(_SCENARIOS)),
+        result_sources=dict(database.execute(_SOURCES)),
         reasons=tally("codes", "status != 'accepted'"),
         mask_reasons=tally("mask_codes", "masked"),
         usage=usage,

@@ -26,6 +26,7 @@ _SETTINGS = {
     "swift": ["swift.yaml"],
     "llamafactory": ["llamafactory.yaml"],
     "trl": ["trl.yaml", "loader.py"],
+    "dpo": ["trl.yaml", "loader.py"],
     "tokens": ["trl.yaml"],
 }
 
@@ -76,7 +77,7 @@ class Companions:
             entries = read_mapping(index) if index.exists() else {}
             entries |= {n: _sharegpt_entry(file) for n, file in zip(names, splits, strict=True)}
             opened(index).write_text(json.dumps(entries, indent=2) + "\n", encoding="utf-8")
-        if labeller and summary.format in ("tokens", "trl"):
+        if labeller and summary.format in ("tokens", "trl", "dpo"):
             template = opened(self._beside("chat_template.jinja"))
             template.write_text(labeller.files.template, encoding="utf-8")
         chosen = options.model_dump(mode="json", exclude={"tokenizer", "chat_template", "dry_run"})

@@ -39,6 +39,13 @@ _COLUMNS = {
         "tools": _TEXT,
         "chat_template_kwargs": pa.struct({"enable_thinking": _FLAG}),
     },
+    "dpo": {
+        "prompt": _messages(),
+        "chosen": _messages(),
+        "rejected": _messages(),
+        "tools": _TEXT,
+        "chat_template_kwargs": pa.struct({"enable_thinking": _FLAG}),
+    },
     "llamafactory": {"conversations": _list_of(**{"from": _TEXT, "value": _TEXT}), "tools": _TEXT},
     "tokens": {
         "input_ids": pa.list_(pa.int32()),
@@ -51,9 +58,11 @@ _COLUMNS = {
         "status": _TEXT,
         "reasons": pa.list_(_TEXT),
         "stop_reason": _TEXT,
+        "scenario": _TEXT,
         "tools": _TEXT,
         "messages": _messages(),
         "verdicts": _list_of(message=_NUMBER, train=_FLAG, reasons=pa.list_(_TEXT), by=_TEXT),
+        "results": _list_of(message=_NUMBER, source=_TEXT),
     },
 }
 SCHEMAS = {format: pa.schema(columns) for format, columns in _COLUMNS.items()}

@@ -68,3 +68,14 @@ def _sharegpt(message: Message) -> tuple[str, str]:
         return "function_call", before + written
     before = before.replace("tool_call>", "tool_call >")
     return "function_call", f"{before}\n<tool_call>{written}</tool_call>"
+
+
+def dpo_row(mended: Trajectory, masked: Message) -> Row:
+    """`mended` ends with the answer that passed."""
+    row = trl_row(mended, len(mended.messages) - 1)
+    return {
+        "prompt": row.pop("prompt"),
+        "chosen": row.pop("completion"),
+        "rejected": [masked.as_openai(parsable=True)],
+        **row,
+    }

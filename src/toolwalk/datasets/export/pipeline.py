@@ -144,6 +144,8 @@ def _why_nothing(summary: ExportSummary) -> str:
     ]
     if causes:
         return "Nothing to train on. Of the turns to train:\n  " + "\n  ".join(causes)
+    if "no_repair" in summary.skipped:
+        return "Nothing to train on: no turn was repaired. Pass --repair to synthesize or filter."
     counts = ", ".join(f"{count:,} {cause}" for cause, count in summary.skipped.items())
     return f"Nothing to train on: no conversation was accepted ({counts or 'there is none yet'})"
 

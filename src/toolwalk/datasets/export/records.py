@@ -13,6 +13,7 @@ def record_row(attempt: Attempt) -> dict[str, Any]:
         "status": attempt.status,
         "reasons": [str(reason) for reason in attempt.reasons],
         "stop_reason": trajectory.stop_reason,
+        "scenario": trajectory.scenario and trajectory.scenario.kind,
         "tools": [tool.as_openai() for tool in trajectory.tools],
         "messages": [message.as_openai() for message in trajectory.messages],
         "verdicts": [
@@ -23,5 +24,10 @@ def record_row(attempt: Attempt) -> dict[str, Any]:
                 "by": verdict.by,
             }
             for verdict in attempt.verdicts
+        ],
+        "results": [
+            {"message": index, "source": message.source}
+            for index, message in enumerate(trajectory.messages)
+            if message.source
         ],
     }

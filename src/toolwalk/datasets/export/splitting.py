@@ -9,6 +9,7 @@ from toolwalk.datasets.export.options import ExportOptions
 from toolwalk.datasets.export.tokens.labeller import Labeller
 from toolwalk.datasets.export.tokens.rows import TokenRow, TurnTokens, merged_rows
 from toolwalk.records import Attempt, Message, Reason, Trajectory, jsontext
+from toolwalk.records.transcript import json_line
 
 FLAGGED: dict[str, Callable[[Trajectory, Collection[int]], Row]] = {
     "messages": flagged.messages_row,
@@ -20,7 +21,7 @@ PER_TURN: dict[str, Callable[[Trajectory, int], Row]] = {
     "trl": per_turn.trl_row,
     "llamafactory": per_turn.llamafactory_row,
 }
-TRAINING_FORMATS = (*FLAGGED, *PER_TURN, "tokens")
+TRAINING_FORMATS = (*FLAGGED, *PER_TURN, "tokens", "dpo")
 BYTES_PER_TOKEN = 4  # for estimates where there is no tokenizer
 
 _UNPARSABLE = Reason("unparsable_arguments", "The arguments are not a JSON object.")
@@ -46,6 +47,8 @@ class Split:
 def split(
     attempt: Attempt, format: str, options: ExportOptions, labeller: Labeller | None
 ) -> Split:
+    if format == "dpo":
+        return _pairs(attempt, options, labeller)
     trajectory = attempt.trajectory
     if options.reasoning == "drop":
         messages = tuple(replace(message, reasoning="") for message in trajectory.messages)
@@ -85,6 +88,40 @@ def split(
         made.rows += (_token_row(row, sum(sizes[i][1] for i in row.turns)) for row in rows)
     else:
         made.rows += _text_rows(trajectory, format, sizes, cut=bool(options.max_length))
+    return made
+
+
+def _pairs(attempt: Attempt, options: ExportOptions, labeller: Labeller | None) -> Split:
+    """A row for each repaired turn. Its length is that of the longer side."""
+    shown = list(attempt.trajectory.messages)
+    made = Split(attempt.trajectory)
+    for verdict in attempt.verdicts:
+        if verdict.repair is None or attempt.status != "accepted":
+            continue
+        index = verdict.message
+        sides = [verdict.repair, attempt.trajectory.messages[index]]
+        # Reasoning on one side only would be the difference that the model learns.
+        if options.reasoning == "drop" or not all(side.reasoning for side in sides):
+            sides = [replace(side, reasoning="") for side in sides]
+        shown[index] = sides[0]
+        mended = replace(
+            attempt.trajectory, messages=(*attempt.trajectory.messages[:index], sides[0])
+        )
+        alone = replace(attempt, trajectory=mended, verdicts=(replace(verdict, train=True),))
+        chosen = split(alone, "trl", options.changed(turn_mask=True), labeller)
+        made.left_out |= chosen.left_out
+        for row in chosen.rows:
+            other = json_line(sides[1], reasoning=True)
+            size = (
+                len(labeller.encoder.encode(other)) if labeller else len(other) // BYTES_PER_TOKEN
+            )
+            length = row.tokens + max(0, size - row.trained_tokens)
+            if options.max_length and length > options.max_length:
+                made.left_out[index] = _TOO_LONG
+            else:
+                data = per_turn.dpo_row(chosen.trajectory, sides[1])
+                made.rows.append(replace(row, data=data, tokens=length))
+    made.trajectory = replace(attempt.trajectory, messages=tuple(shown))
     return made
 
 

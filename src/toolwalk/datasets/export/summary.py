@@ -48,7 +48,7 @@ class Tally:
             summary.left_out[reason.code] = summary.left_out.get(reason.code, 0) + 1
             summary.left_out_why.setdefault(reason.code, reason.detail)
         if not split.rows:
-            self.skip("no_turn_left")
+            self.skip("no_repair" if summary.format == "dpo" else "no_turn_left")
             return
         trained = [index for row in split.rows for index in row.turns]
         reasoned = [index for index in trained if messages[index].reasoning]
@@ -61,7 +61,8 @@ class Tally:
         summary.trained_turns += len(trained)
         summary.turns_with_reasoning += len(reasoned)
         turns = sum(message.role == "assistant" for message in messages)
-        summary.masked_turns += turns - len(trained) - len(split.left_out)
+        masked = turns - len(trained) - len(split.left_out)
+        summary.masked_turns += len(trained) if summary.format == "dpo" else masked
         summary.total_tokens += sum(row.tokens for row in split.rows)
         summary.trained_tokens += sum(row.trained_tokens for row in split.rows)
         self._lengths.update(row.tokens for row in split.rows)

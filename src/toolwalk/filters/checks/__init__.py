@@ -1,8 +1,10 @@
 """Faults that need no model to find. A check takes a trajectory and yields findings."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from toolwalk.filters.checks import errors, form, grounding, repeats
+from toolwalk.filters.overlap import Benchmarks
 from toolwalk.records import Finding, InputError, Trajectory
 
 Check = Callable[[Trajectory], Iterable[Finding] | None]
@@ -26,7 +28,9 @@ CODES = tuple(code for codes in _BUILT_IN.values() for code in codes)
 class Checks:
     """The built-in checks but for the codes in `skip`, and the user's own."""
 
-    def __init__(self, own: Sequence[Check] = (), skip: Sequence[str] = ()) -> None:
+    def __init__(
+        self, own: Sequence[Check] = (), skip: Sequence[str] = (), exclude: Sequence[Path] = ()
+    ) -> None:
         skip = [skip] if isinstance(skip, str) else skip
         if unknown := set(map(str, skip)) - set(CODES):
             raise InputError(f"There is no check '{min(unknown)}'. There are: {', '.join(CODES)}")
@@ -34,7 +38,12 @@ class Checks:
             raise InputError("A check is a function that takes a trajectory and yields Findings")
         self._own = tuple(own)
         self._skip = frozenset(skip)
-        self.identity = {"own": [_name_of(check) for check in own], "skipped": sorted(skip)}
+        self.excluded = Benchmarks(exclude) if exclude else None
+        self.identity = {
+            "own": [_name_of(check) for check in own],
+            "skipped": sorted(skip),
+            "exclude": self.excluded and self.excluded.digest,
+        }
 
     def findings(self, trajectory: Trajectory) -> tuple[Finding, ...]:
         built_in = (finding for check in _BUILT_IN for finding in check(trajectory) or ())

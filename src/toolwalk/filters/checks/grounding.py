@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolwalk.filters.checks.values import mentions, named_values, searchable
-from toolwalk.planning.wording import words
 from toolwalk.records import Finding, Tool, Trajectory
+from toolwalk.records.wording import words
 
 _IDENTIFIER_NAME = re.compile(r"\b(ids?|uuid|guid|sku|token|identifier|api key)$")
 _NUMBER_NAME = re.compile(r"\b(account|order|tracking|confirmation|ticket|invoice) (number|no)$")

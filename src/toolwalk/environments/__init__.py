@@ -1,0 +1,1 @@
+"""Real tools, and the cache of their results."""

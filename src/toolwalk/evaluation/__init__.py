@@ -1,0 +1,1 @@
+"""Benchmarks, and scoring a model on a run's own tools."""

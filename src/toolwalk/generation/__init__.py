@@ -1,0 +1,1 @@
+"""Seal-Tools' self-instruct: tools and instances from nothing."""
