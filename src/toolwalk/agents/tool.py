@@ -46,7 +46,7 @@ class ToolAgent:
 
     async def respond(self, call: ToolCall, messages: Sequence[Message]) -> Any:
         """The result, as text or any JSON value. Only calls that obey their schema get here."""
-        tool, arguments = self.tools[call.name], call.parse_arguments()
+        tool, arguments = self.tools[call.name], call.arguments_object()
         if not self._consistent:
             return await self._simulate(call, messages, [])
         world = World(self._events(messages))

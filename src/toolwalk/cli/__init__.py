@@ -7,7 +7,7 @@ import sys
 import typer
 
 from toolwalk import __version__
-from toolwalk.cli import export, filtering, inspect, synthesize, tools
+from toolwalk.cli import evaluate, export, filtering, inspect, serve, synthesize, tools
 from toolwalk.cli.options import with_ray_address
 from toolwalk.cli.terminal import report_errors
 
@@ -26,7 +26,9 @@ app.command()(inspect.status)
 app.command()(inspect.show)
 app.command()(export.export)
 app.command()(synthesize.prompts)
+app.command()(serve.serve)
 app.add_typer(tools.app, name="tools")
+app.add_typer(evaluate.app, name="eval")
 
 
 def _print_version(wanted: bool) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from toolwalk.cli import options
+from toolwalk.cli.model_flags import Flags, refuse_unknown, with_model_flags
 from toolwalk.cli.summary import finish, resumable
 from toolwalk.cli.terminal import counted, print_json, say
-from toolwalk.records import InputError
 
 if TYPE_CHECKING:
     from toolwalk.orchestration.auditing import AuditReport, Share
@@ -39,6 +39,7 @@ _SETTINGS = {
 }
 
 
+@with_model_flags
 def filter_(
     datasets: Datasets,
     run: Annotated[
@@ -46,8 +47,8 @@ def filter_(
     ] = None,
     tools: Tools = None,
     rules_only: RulesOnly = False,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    *,
+    flags: Flags,
     add_reasoning: Annotated[
         bool, typer.Option("--add-reasoning", help="Have the model write it for turns that pass.")
     ] = False,
@@ -58,41 +59,26 @@ def filter_(
     skip_check: options.SkipChecks = None,
     mapping: Map = None,
     last_turn_only: LastTurnOnly = False,
-    price: options.Price = None,
-    max_cost: options.MaxCost = None,
-    max_tokens: options.MaxTokens = None,
-    timeout: options.Timeout = None,
     pilot: options.Pilot = None,
     min_acceptance: options.MinAcceptance = None,
     judge_turns_together: options.Together = False,
     ray: options.Ray = None,
-    seed: options.Seed = None,
-    concurrency: options.Concurrency = None,
-    config: options.Config = None,
-    prompts: options.PromptFolder = None,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Judge conversations that you already have, or a run again."""
     from toolwalk.cli.progress import ProgressDisplay
 
-    flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
     switches = {"rules_only": rules_only, "add_reasoning": add_reasoning, "repair": repair}
     settings = options.settings_from(
-        config,
+        **flags,
         skip_checks=skip_check,
-        concurrency=concurrency,
-        price=price,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        timeout=timeout,
         pilot=pilot,
         min_acceptance=min_acceptance,
         judge_turns_together=judge_turns_together,
         max_similarity=max_similarity,
         exclude=exclude,
         ray=ray,
-        **flags,
         **switches,
     )
     judge, reading = _prepared(settings, check, mapping)
@@ -102,12 +88,13 @@ def filter_(
     finish(made, as_json, reading, counting="attempts")
 
 
+@with_model_flags
 def audit(
     datasets: Datasets,
     tools: Tools = None,
     rules_only: RulesOnly = False,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    *,
+    flags: Flags,
     limit: Annotated[
         int | None,
         typer.Option(
@@ -120,31 +107,16 @@ def audit(
     check: options.OwnChecks = None,
     skip_check: options.SkipChecks = None,
     mapping: Map = None,
-    price: options.Price = None,
-    max_cost: options.MaxCost = None,
-    max_tokens: options.MaxTokens = None,
-    timeout: options.Timeout = None,
-    seed: options.Seed = None,
-    concurrency: options.Concurrency = None,
-    config: options.Config = None,
-    prompts: options.PromptFolder = None,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Measure a judge: plant faults in your conversations and count those it catches."""
     from toolwalk.cli.progress import ProgressDisplay
 
-    flags = {"model": model, "base_url": base_url, "prompts": prompts, "seed": seed}
     settings = options.settings_from(
-        config,
+        **flags,
         rules_only=rules_only,
         skip_checks=skip_check,
-        concurrency=concurrency,
-        price=price,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        timeout=timeout,
-        **flags,
     )
     judge, reading = _prepared(settings | {"add_reasoning": False, "repair": False}, check, mapping)
     with ProgressDisplay(outcomes=False) as display:
@@ -163,11 +135,7 @@ def _prepared(
     from toolwalk.orchestration.filtering import Filter
 
     limits = options.limits_from(settings)
-    if others := settings.keys() - _SETTINGS:  # one file can serve `synthesize` too
-        from toolwalk.orchestration.settings import Settings
-
-        if unknown := others - {*Settings.model_fields, "embedder", "n"}:
-            raise InputError(f"There is no setting '{min(unknown)}'")
+    refuse_unknown(settings)
     chosen = {name: value for name, value in settings.items() if name in _SETTINGS}
     judge = Filter(checks=[load_function(check) for check in checks or ()], **chosen)
     return judge, limits | {"mapping": load_function(mapping) if mapping else None}

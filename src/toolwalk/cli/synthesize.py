@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from toolwalk.cli import options
+from toolwalk.cli.model_flags import Flags, with_model_flags
 from toolwalk.cli.summary import finish, resumable
 from toolwalk.cli.terminal import note, say
 
@@ -17,6 +18,7 @@ Training data needs a stronger model, such as: toolwalk synthesize --model gpt-4
 """
 
 
+@with_model_flags
 def synthesize(
     tools: Annotated[
         list[str] | None,
@@ -29,25 +31,18 @@ def synthesize(
     run: Annotated[
         Path, typer.Option(metavar="DIR", help="The run folder. Name it again to resume.")
     ] = Path("runs/default"),
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    seed: options.Seed = None,
-    concurrency: options.Concurrency = None,
+    *,
+    flags: Flags,
     max_attempts: Annotated[
         int | None,
         typer.Option(
             min=1, metavar="N", help="In all, across resumes. [default: 5 N, 20 at least]"
         ),
     ] = None,
-    price: options.Price = None,
-    max_cost: options.MaxCost = None,
-    max_tokens: options.MaxTokens = None,
-    timeout: options.Timeout = None,
     pilot: options.Pilot = None,
     min_acceptance: options.MinAcceptance = None,
     judge_turns_together: options.Together = False,
     ray: options.Ray = None,
-    config: options.Config = None,
     chain_length: Annotated[
         str | None, typer.Option(metavar="MIN-MAX", help="Planned calls. [default: 5-20]")
     ] = None,
@@ -80,7 +75,6 @@ def synthesize(
     prompted_tools: Annotated[
         bool, typer.Option("--prompted-tools", help="For a model without native tool calling.")
     ] = False,
-    prompts: options.PromptFolder = None,
     check: options.OwnChecks = None,
     skip_check: options.SkipChecks = None,
     embedder: options.EmbedderName = None,
@@ -94,24 +88,15 @@ def synthesize(
 
     catalog = Catalog.load(*tools, strict=strict) if tools else Catalog.starter()
     settings = options.settings_from(
-        config,
+        **flags,
         n=n,
-        model=model,
-        base_url=base_url,
-        seed=seed,
-        concurrency=concurrency,
         max_attempts=max_attempts,
-        price=price,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        timeout=timeout,
         pilot=pilot,
         min_acceptance=min_acceptance,
         judge_turns_together=judge_turns_together,
         ray=ray,
         chain_length=chain_length,
         prompt_reasoning=prompt_reasoning,
-        prompts=prompts,
         embedder=embedder,
         skip_checks=skip_check,
         scenarios=scenarios,

@@ -1,11 +1,13 @@
 """Write a file so that readers see the old one or the whole new one."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from toolwalk.records import InputError, RunError
+from toolwalk.records import InputError, RunError, jsontext
 
 
 @contextmanager
@@ -33,3 +35,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_lines(path: Path, rows: Iterable[Any]) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(jsontext.encode(row) + b"\n" for row in rows)

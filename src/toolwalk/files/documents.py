@@ -1,7 +1,9 @@
 """Read a whole JSON, YAML or TOML document."""
 
+import json
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -55,6 +57,25 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected names with values")
     return document
+
+
+def read_json(path: Path) -> Any:
+    """One value, which may nest as deeply as the parser can follow."""
+    try:
+        return json.loads(read_text(path).lstrip("\ufeff"), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not one JSON value: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(made := dict(pairs)) < len(pairs):
+        [(key, count)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key '{key}' stands {count} times in one object")
+    return made
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Cast:
         base_url: BaseUrl,
         prompts: Path | None,
     ) -> None:
-        if unknown := by_role.keys() - PROMPTS_BY_ROLE.keys():
+        if unknown := by_role.keys() - {*PROMPTS_BY_ROLE, *roles}:
             known = ", ".join(PROMPTS_BY_ROLE)
             raise InputError(f"There is no role '{min(unknown)}'. The roles are: {known}")
         self.models: dict[str, ChatModel] = {}
@@ -88,8 +88,9 @@ class Cast:
             with suppress(ToolwalkError):  # keep the error that ended the run
                 database.set_fact("quirks", known | learned)
 
-    def identity(self, role: str) -> dict[str, Any]:
-        prompts = {name: self.prompts[role].digest(name) for name in PROMPTS_BY_ROLE[role]}
+    def identity(self, role: str, names: Sequence[str] = ()) -> dict[str, Any]:
+        """With the prompts in `names`, or else those that it has in synthesis."""
+        prompts = {name: self.prompts[role].digest(name) for name in names or PROMPTS_BY_ROLE[role]}
         return {"model": self.models[role].identity, "prompts": prompts}
 
     async def start(self, ledger: Ledger) -> None:

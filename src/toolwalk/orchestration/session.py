@@ -1,7 +1,7 @@
 """One command's hold on a run: its database, budget, models and judging round."""
 
 import warnings
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,13 +33,15 @@ class Session:
 
 @asynccontextmanager
 async def session_in(
-    folder: Path | None, cast: "Cast | None", limits: Limits
+    folder: Path | None, cast: "Cast | None", limits: Limits, writes: Sequence[str] = ()
 ) -> AsyncIterator[Session]:
     """Without a folder, nothing outlasts it."""
     _check(cast, limits)
     async with AsyncExitStack() as stack:
         database = stack.enter_context(
-            open_for_writing(folder) if folder else closing(RunDatabase(None, writable=True))
+            open_for_writing(folder, writes)
+            if folder
+            else closing(RunDatabase(None, writable=True))
         )
         if cast:
             database.set_fact("prices", database.fact("prices", {}) | cast.prices())

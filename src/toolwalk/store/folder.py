@@ -1,7 +1,7 @@
 """The run folder: one writer at a time, and never two runs in one."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -38,10 +38,10 @@ def open_for_reading(folder: Path) -> closing[RunDatabase]:
 
 
 @contextmanager
-def open_for_writing(folder: Path) -> Iterator[RunDatabase]:
-    """Hold the folder's lock, with events going to its log."""
+def open_for_writing(folder: Path, writes: Sequence[str] = ()) -> Iterator[RunDatabase]:
+    """Hold the folder's lock, with events going to its log. `writes` names more files to come."""
     if not (folder / DATABASE).exists():
-        for name in (DATASET, SETTINGS, LOG):
+        for name in (DATASET, SETTINGS, LOG, *writes):
             if (folder / name).exists():
                 raise InputError(f"{folder} is not a run folder, and its {name} would be lost")
     with ExitStack() as stack:
@@ -79,8 +79,7 @@ def hold_settings(
         "SELECT EXISTS(SELECT 1 FROM chains) OR EXISTS(SELECT 1 FROM outcomes) "
         "OR EXISTS(SELECT 1 FROM usage WHERE role NOT IN ('probe', 'unanswered'))"
     )
-    if stored and begun and ("data" in stored) != ("data" in settings):
-        made_by = "filter" if "data" in stored else "synthesize"
+    if stored and begun and (made_by := _command(stored)) != _command(settings):
         raise InputError(f"{folder} holds a run of `toolwalk {made_by}`. Name another folder.")
     if stored and begun:
         replied = {role for (role,) in database.execute("SELECT role FROM usage")}
@@ -94,6 +93,10 @@ def hold_settings(
             )
     database.set_fact("settings", settings)
     _write_settings(folder, database)
+
+
+def _command(settings: dict[str, Any]) -> str:
+    return str(settings.get("task") or ("filter" if "data" in settings else "synthesize"))
 
 
 def record_judging(folder: Path, database: RunDatabase, judging: dict[str, Any]) -> None:

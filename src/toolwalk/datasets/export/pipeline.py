@@ -43,9 +43,11 @@ def export(
     with ExitStack() as stack:
         beside = Companions(path, stack) if path and companions else None
         writers: dict[bool, Write] = {}
-        for attempt, digest in _accepted(runs, tally):
+        for attempt in _accepted(runs, tally):
             made = split(attempt, format, options, labeller)
-            held_out = int.from_bytes(digest[:4]) / 2**32 < options.validation
+            held_out = bool(options.validation) and is_held_out(
+                attempt.trajectory, options.validation
+            )
             tally.add(made, validation=held_out)
             if made.rows and held_out not in writers:
                 target = validation_path(path) if path and held_out else path
@@ -67,6 +69,10 @@ def export(
         if beside:
             beside.write(runs, summary, options, labeller)
     return summary
+
+
+def is_held_out(trajectory: Trajectory, share: float) -> bool:
+    return int.from_bytes(_content_digest(trajectory)[:4]) / 2**32 < share
 
 
 def validation_path(path: Path) -> Path:
@@ -97,8 +103,8 @@ def _check(format: str, path: Path | None, options: ExportOptions) -> None:
         raise InputError(f"Name a tokenizer (--tokenizer): {needy[0]} needs one")
 
 
-def _accepted(runs: Sequence[Path], tally: Tally) -> Iterator[tuple[Attempt, bytes]]:
-    """With the digest of its content. A conversation that an earlier run holds is skipped."""
+def _accepted(runs: Sequence[Path], tally: Tally) -> Iterator[Attempt]:
+    """A conversation that an earlier run holds is skipped."""
     with closing(sqlite3.connect("")) as seen:  # a temporary file, so memory stays flat
         seen.execute("CREATE TABLE seen (digest BLOB PRIMARY KEY, run INTEGER)")
         for number, run in enumerate(runs):
@@ -107,14 +113,14 @@ def _accepted(runs: Sequence[Path], tally: Tally) -> Iterator[tuple[Attempt, byt
                 for name in ("rejected", "unjudged", "failed"):
                     tally.skip(name, getattr(status, name))
                 for attempt in database.attempts("accepted"):
-                    digest = _content_digest(attempt.trajectory)
                     if len(runs) > 1:
+                        digest = _content_digest(attempt.trajectory)
                         seen.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (digest, number))
                         first = seen.execute("SELECT run FROM seen WHERE digest = ?", (digest,))
                         if first.fetchone() != (number,):
                             tally.skip("duplicate")
                             continue
-                    yield attempt, digest
+                    yield attempt
 
 
 def _content_digest(trajectory: Trajectory) -> bytes:

@@ -10,6 +10,7 @@ from toolwalk.catalog.names import distinctly_named
 from toolwalk.catalog.prompt_text import split_off_tools
 from toolwalk.datasets.imports.entries import Entry, entries_of
 from toolwalk.datasets.imports.layouts import Layout, layout_of
+from toolwalk.datasets.imports.seal_instances import as_conversation, is_instance
 from toolwalk.records import Message, Tool, ToolCall, jsontext
 from toolwalk.records.call_text import bracketed_calls, split_results, split_tagged_calls
 from toolwalk.records.calls import reads_as_error
@@ -34,6 +35,8 @@ class Imported:
 
 def conversation_from(row: Any, fallback_id: str, given_tools: tuple[Tool, ...]) -> Imported:
     """Raise ValueError with what is wrong with the row."""
+    if is_instance(row):
+        row, given_tools = as_conversation(row, given_tools), ()
     layout = layout_of(row)
     entries = _entries(layout)
     tools, from_prompt = _tools_of(layout, entries)

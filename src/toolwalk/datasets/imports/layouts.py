@@ -9,8 +9,8 @@ from toolwalk.datasets.imports.entries import is_entry
 
 EXPECTED = (
     "Expected conversations: OpenAI messages or Responses items, Anthropic messages, ShareGPT, "
-    "Hermes, glaive-v2, xLAM, ToolACE, ToolMind, tau-bench or a toolwalk export. For any other "
-    "format, give a mapping function (--map)."
+    "Hermes, glaive-v2, xLAM, ToolACE, ToolMind, tau-bench, Seal-Tools or a toolwalk export. "
+    "For any other format, give a mapping function (--map)."
 )
 
 _LISTS = ("messages", "conversations", "conversation", "traj", "prompt", "input", "items")

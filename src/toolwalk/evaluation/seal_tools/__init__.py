@@ -1,0 +1,1 @@
+"""The Seal-Tools benchmark."""
