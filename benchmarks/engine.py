@@ -25,7 +25,7 @@ def synthesize(url, n, folder, concurrency=IN_FLIGHT):
     """Chains of six make about 30 calls a conversation."""
     words = ["-m", "toolwalk", "synthesize", "-n", n, "--run", folder / "run", "--json"]
     words += ["--model", "scripted", "--embedder", "words", "--base-url", url]
-    words += ["--chain-length", 6, "--concurrency", concurrency]
+    words += ["--chain-length", 6, "--concurrency", concurrency, "--scenarios", "plain"]
     cost = measured(*words, environment={"TOOLWALK_CACHE": str(folder)})
     return cost, sum(role["calls"] for role in json.loads(cost.output)["usage"].values())
 

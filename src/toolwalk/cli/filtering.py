@@ -69,7 +69,6 @@ def filter_(
     """Judge conversations that you already have, or a run again."""
     from toolwalk.cli.progress import ProgressDisplay
 
-    switches = {"rules_only": rules_only, "add_reasoning": add_reasoning, "repair": repair}
     settings = options.settings_from(
         **flags,
         skip_checks=skip_check,
@@ -79,7 +78,9 @@ def filter_(
         max_similarity=max_similarity,
         exclude=exclude,
         ray=ray,
-        **switches,
+        rules_only=rules_only,
+        add_reasoning=add_reasoning,
+        repair=repair,
     )
     judge, reading = _prepared(settings, check, mapping)
     with resumable(run or datasets[0]), ProgressDisplay() as display:

@@ -1,7 +1,7 @@
 """`toolwalk serve`."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,7 +38,12 @@ def serve(
     from toolwalk.environments.settings import RealSettings
     from toolwalk.server import serving
 
-    chosen = {"real": real, "real_read": real_read, "real_write": real_write, "cache": cache}
+    chosen: dict[str, Any] = {
+        "real": real,
+        "real_read": real_read,
+        "real_write": real_write,
+        "cache": cache,
+    }
     settings = options.settings_from(**flags, **chosen, api_url=api_url, api_headers=api_header)
     setup = setup_from(settings, ("tool",))
     reality = RealSettings(**{k: v for k, v in settings.items() if k in RealSettings.model_fields})

@@ -16,6 +16,7 @@ from toolwalk.orchestration.virtual_api import VirtualApi
 from toolwalk.records import InputError, RunError
 from toolwalk.server.app import application, is_loopback
 from toolwalk.server.directory import Directory
+from toolwalk.store.journal import JournalledModel
 
 
 async def serve(
@@ -40,10 +41,13 @@ async def serve(
         environment = Environment(RealTools(directory.catalog, real), ResponseCache(real.cache))
         session.stack.push_async_callback(environment.close)
         numbers = count()
-        simulator = cast and (
-            lambda: cast.journalled("tool", session.ledger, next(numbers), setup.seed)
-        )
-        app = application(VirtualApi(environment, simulator), directory, environment.cache, token)
+
+        def simulator() -> JournalledModel:
+            assert cast
+            return cast.journalled("tool", session.ledger, next(numbers), setup.seed)
+
+        api = VirtualApi(environment, simulator if cast else None)
+        app = application(api, directory, environment.cache, token)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         session.stack.push_async_callback(runner.cleanup)

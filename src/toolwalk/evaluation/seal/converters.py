@@ -112,11 +112,11 @@ class _Reader:
         relevant = [f"{api} for {owner}" for owner, api in row.get("relevant APIs", ())]
         calls = None
         if self._answers is not None:
-            calls = _gold_calls(self._answers.get(str(row["query_id"])), list(tools.values()))
-            if isinstance(calls, str):
-                self.made.dropped[calls] += 1
+            found = _gold_calls(self._answers.get(str(row["query_id"])), list(tools.values()))
+            if isinstance(found, str):
+                self.made.dropped[found] += 1
                 return
-            relevant = [call["name"] for call in calls]
+            calls, relevant = found, [call["name"] for call in found]
         if all(api in ids for api in relevant):
             self.made.add_query(name, row["query"], [ids[api] for api in relevant], calls)
         else:

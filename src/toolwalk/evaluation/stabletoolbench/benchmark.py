@@ -53,7 +53,8 @@ async def evaluate(choices: Choices, setup: Setup) -> Evaluation:
             figures["unsolvable"] = [n for n, r in rulings.items() if r.get("solvable") is False]
             wanted = [name for name, ruling in rulings.items() if ruling.get("solvable")]
             write_json(folder / SOLVABLE, [queries[name].written for name in wanted])
-            warnings.append(f"Left out as unsolvable: {named(figures['unsolvable'])}")
+            if figures["unsolvable"]:
+                warnings.append(f"Left out as unsolvable: {named(figures['unsolvable'])}")
         if solves:
             solved = await _solve({n: queries[n] for n in wanted}, choices, folder, batch)
             results |= {name: result for name, result in solved.items() if "problem" in result}

@@ -13,7 +13,7 @@ TASK = "eval stabletoolbench"
 
 
 def table_of(figures: dict[str, Any]) -> Table:
-    shares = {
+    shares: dict[str, Any] = {
         name: figures[name] / 100 for name in ("SoPR", "SoPR_std", "SoWR", "FAC") if name in figures
     }
     return {"all": {"items": figures["items"], **shares}}
