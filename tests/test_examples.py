@@ -1,3 +1,4 @@
+import asyncio
 import runpy
 import subprocess
 import sys
@@ -42,3 +43,18 @@ async def test_all_three_subclasses_through_ainvoke_and_astream(server):
     assert all("Terse." in body["messages"][-1]["content"] for body in server.of_kind("user_turn"))
     assert messages[-1].content.endswith("- Acme Travel")
     assert all(m.content.startswith('{"ok": true') for m in messages if m.role == "tool")
+
+
+def test_real_tools_fall_back_when_their_servers_stop(server):
+    async def slowly(body):  # progress is reported four times a second
+        await asyncio.sleep(0.4)
+
+    server.on("intent", slowly)
+    command = [sys.executable, ROOT / "examples" / "real_tools.py", "scripted", "words"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    first, *_, last = done.stdout.splitlines()
+    assert first == "0: accepted, results: real, real"
+    assert last.startswith("2: accepted, results: fallback")
+    events = read_lines("runs/real-tools/log.jsonl")
+    assert {e["tool"] for e in events if e["event"] == "fallback"} == {"search_books", "get_shelf"}
+    assert "Real tools failed" in done.stderr

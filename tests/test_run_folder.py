@@ -210,6 +210,11 @@ def test_a_stored_run_of_format_1_opens_whole():
     restore(1)
     Run("stored").export("records", "records.jsonl")
     assert read_lines("records.jsonl") == read_lines(DATA / "run-format-1.records.jsonl")
+    status = Run("stored").status()
+    assert (status.accepted, status.rejected, status.repaired_turns) == (2, 1, status.masked_turns)
+    assert status.cost > 0
+    assert Run("stored").export("dpo", "pairs.jsonl").rows == status.repaired_turns
+    assert "It rambles." in Run("stored").report().read_text("utf-8")
 
 
 def test_a_newer_format_or_a_damaged_file_is_refused():

@@ -1,5 +1,6 @@
-"""`toolwalk status` and `toolwalk show`."""
+"""`toolwalk status`, `show` and `report`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -64,3 +65,20 @@ def show(
         print_json(record_row(attempt))
     else:
         print_attempt(attempt)
+
+
+def report(
+    run: options.RunFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="[default: report.html in the run]")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write one HTML file with a run's figures and a reader for its conversations."""
+    from toolwalk.orchestration.run import Run
+
+    path = str(Run(run).report(out))
+    if as_json:
+        print_json({"file": path})
+    else:
+        say(path)

@@ -38,7 +38,7 @@ def resumable(folder: Path) -> Iterator[None]:
 def finish(run: "Run", as_json: bool, limits: dict[str, Any], *, counting: str) -> None:
     """`counting` names the figure of the status that is to reach the target."""
     from toolwalk.orchestration.projection import projection_of
-    from toolwalk.store.folder import DATASET
+    from toolwalk.store.folder import DATASET, REPORT
 
     status = run.status()
     pilot = limits.get("pilot") and projection_of(status, getattr(status, counting))
@@ -51,6 +51,7 @@ def finish(run: "Run", as_json: bool, limits: dict[str, Any], *, counting: str) 
         say()
         if status.accepted:
             say(f"Dataset:  {run.folder / DATASET}")
+        say(f"Report:   {run.folder / REPORT}")
         say(f"Read one: {command('show', run.folder)}")
         if status.accepted:
             export = command("export", run.folder, "--format", "trl", "--out", "train.jsonl")

@@ -10,7 +10,8 @@ from toolwalk.datasets.export.options import ExportOptions
 from toolwalk.datasets.export.pipeline import export
 from toolwalk.datasets.export.summary import ExportSummary
 from toolwalk.records import Attempt, InputError, Outcome, ToolwalkWarning
-from toolwalk.store.folder import DATASET, open_for_reading
+from toolwalk.report.page import write_report
+from toolwalk.store.folder import DATASET, REPORT, open_for_reading
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.status import Status, status_of
 
@@ -60,20 +61,31 @@ class Run:
             warnings.warn(warning, ToolwalkWarning, stacklevel=2)
         return summary
 
+    def report(self, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write the HTML report, by default into the run's folder, and give its path."""
+        target = self.folder / REPORT if path is None else Path(path).expanduser()
+        with open_for_reading(self.folder) as database:
+            write_report(database, self.folder.resolve().name, target)
+        return target
+
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
 
 def finished(folder: Path, database: RunDatabase, stopped_short: str | None) -> Run:
-    """Write the folder's own `messages` file, unless it is that of the latest verdicts."""
+    """Write the folder's own dataset and report, unless they are up to date."""
     database.set_fact("stopped_short", stopped_short)
     run, dataset = Run(folder), folder / DATASET
     latest = database.value("SELECT max(rowid) FROM judgements")
-    if not run.status().accepted:
+    if not (status := run.status()).accepted:
         dataset.unlink(missing_ok=True)
     elif not dataset.exists() or database.fact("dataset") != [latest, dataset.stat().st_size]:
         export([folder], "messages", dataset, ExportOptions(), companions=False)
         database.set_fact("dataset", [latest, dataset.stat().st_size])
+    shown = [latest, status.target, status.tokens, status.cost, stopped_short]
+    if not (folder / REPORT).exists() or database.fact("report") != shown:
+        run.report()
+        database.set_fact("report", shown)
     if stopped_short:
         warnings.warn(stopped_short, ToolwalkWarning, stacklevel=3)
     return run

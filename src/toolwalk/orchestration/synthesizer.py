@@ -117,6 +117,7 @@ class Synthesizer:
         async with session_in(path, self._job.cast, Limits(**limits)) as session:
             hold_settings(path, session.database, *self._identity())
             session.database.set_fact("target", n)
+            session.database.set_fact("catalog", [tool.name for tool in self._materials.catalog])
             session.stack.callback(self._cache.close)
             session.stack.push_async_callback(self._embedder.close)
             if environment := self._environment(path):

@@ -18,6 +18,7 @@ DATABASE = "run.sqlite"
 DATASET = "dataset.jsonl"
 SETTINGS = "settings.json"
 LOG = "log.jsonl"
+REPORT = "report.html"
 _LOCK = "run.lock"
 
 
@@ -41,7 +42,7 @@ def open_for_reading(folder: Path) -> closing[RunDatabase]:
 def open_for_writing(folder: Path, writes: Sequence[str] = ()) -> Iterator[RunDatabase]:
     """Hold the folder's lock, with events going to its log. `writes` names more files to come."""
     if not (folder / DATABASE).exists():
-        for name in (DATASET, SETTINGS, LOG, *writes):
+        for name in (DATASET, REPORT, SETTINGS, LOG, *writes):
             if (folder / name).exists():
                 raise InputError(f"{folder} is not a run folder, and its {name} would be lost")
     with ExitStack() as stack:
@@ -100,9 +101,10 @@ def _command(settings: dict[str, Any]) -> str:
 
 
 def record_judging(folder: Path, database: RunDatabase, judging: dict[str, Any]) -> None:
-    """Note who gives the next pass of verdicts, and drop the dataset that the last one made."""
+    """Note who gives the next pass of verdicts, and drop the files that the last one made."""
     if database.fact("judging") != judging:
         (folder / DATASET).unlink(missing_ok=True)
+        (folder / REPORT).unlink(missing_ok=True)
     database.set_fact("judging", judging)
     _write_settings(folder, database)
 

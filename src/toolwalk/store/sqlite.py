@@ -88,6 +88,13 @@ class Database:
         self.execute("PRAGMA synchronous = NORMAL")
 
     @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """What is read in here is of one moment, though another process writes."""
+        with self._explained(), self._connection:
+            self._connection.execute("BEGIN")
+            yield
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
         if self._connection.in_transaction:
             yield

@@ -47,7 +47,7 @@ def values_were_supplied(trajectory: Trajectory) -> Iterator[Finding]:
                     continue
                 if str(value) not in invented and mentions(errors, value):
                     continue
-                if not any(_offers(tool, value) for tool in trajectory.tools):
+                if not any(offers(tool, value) for tool in trajectory.tools):
                     invented.add(str(value))
                     what = "a placeholder" if code == "placeholder" else "a value that nobody gave"
                     yield Finding(index, code, f"{call.name} has {what}: {name}={value!r}.")
@@ -74,7 +74,7 @@ def _suspicion(name: str, value: str | int | float) -> str | None:
     return "ungrounded_identifier" if suspect else None
 
 
-def _offers(tool: Tool, value: object) -> bool:
+def offers(tool: Tool, value: object) -> bool:
     """Whether the definition has it as a choice or default. An example is neither."""
     return any(mentions(text.lower(), value) for text in _offered(tool.parameters))
 

@@ -26,8 +26,8 @@ def searchable(message: Message) -> str:
     return message.content.replace("\\n", " ").replace("\\t", " ").lower() + "\n"
 
 
-def mentions(text: str, value: object) -> bool:
-    """Whether lower-case `text` holds `value` whole, perhaps with other spaces or punctuation."""
+def holds(text: str, value: object) -> bool:
+    """Whether lower-case `text` holds `value` whole."""
     wanted = str(value).lower()
     at = text.find(wanted)
     while at >= 0 and wanted:
@@ -35,7 +35,14 @@ def mentions(text: str, value: object) -> bool:
         if not (_joins(text[at - 1 : at], wanted[0]) or _joins(text[end : end + 1], wanted[-1])):
             return True
         at = text.find(wanted, at + 1)
-    kept = [character for character in wanted if character.isalnum()]
+    return False
+
+
+def mentions(text: str, value: object) -> bool:
+    """As `holds`, and also with other spaces or punctuation."""
+    if holds(text, value):
+        return True
+    kept = [character for character in str(value).lower() if character.isalnum()]
     if not 3 <= len(kept) <= _LONGEST_LOOSE_MATCH:
         return False
     return bool(re.search(rf"(?<![a-z0-9]){'[^a-z0-9]{0,2}'.join(kept)}(?![a-z0-9])", text))
