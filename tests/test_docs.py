@@ -1,13 +1,17 @@
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 from conftest import DATA, ROOT, toolwalk, write_lines
 from test_filter import row
+from typer.main import get_command
 
 import toolwalk as package
 from toolwalk import Model
+from toolwalk.cli import app
+from toolwalk.cli.options import with_ray_address
 from toolwalk.filters.checks import CODES
 from toolwalk.orchestration.limits import Limits
 from toolwalk.orchestration.settings import Settings
@@ -55,7 +59,7 @@ def test_every_public_name_setting_and_check_is_documented():
     def quoted(page):
         return set(re.findall(r"`(\w+)", (ROOT / "docs" / page).read_text()))
 
-    assert set(package.__all__) <= quoted("customizing.md")
+    assert set(package.__all__) <= quoted("python.md")
     assert {*Settings.model_fields, *Limits.model_fields, *Model.model_fields} - {"name"} <= quoted(
         "settings.md"
     )
@@ -66,6 +70,20 @@ def test_every_public_name_setting_and_check_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
-        target = (page.parent / path if path else page).read_text()
-        headings = [re.sub(r"\W+", "-", h.lower()) for h in re.findall(r"^#+ (.*)", target, re.M)]
+        target = (page.parent / path if path else page).read_text(errors="replace")
+        titles = re.findall(r"^#+ (.*)", target.replace("'", ""), re.M)
+        headings = [re.sub(r"\W+", "-", title.lower()) for title in titles]
         assert not anchor or anchor in headings
+
+
+@pytest.mark.parametrize("code", blocks("sh"))
+def test_the_commands_and_flags_exist(code):
+    for line in code.replace("\\\n", " ").splitlines():
+        if line.startswith("toolwalk "):
+            words, command = (
+                with_ray_address(shlex.split(line, comments=True)[1:]),
+                get_command(app),
+            )
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            assert command.make_context("toolwalk", words).params

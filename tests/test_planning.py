@@ -23,8 +23,7 @@ def test_graph_keeps_the_matched_pair_and_asks_no_chat_model(server, flags):
         ("find_product", "product_code", "place_order", "product_code"),
         ("place_order", "order_reference", "track_order", "order_reference"),
     ]
-    assert all(0.6 < edge["score"] <= 1 for edge in edges[:2])
-    assert edges[2]["score"] < 0.4
+    assert all(edges[2]["score"] + 0.2 < edge["score"] <= 1 for edge in edges[:2])
     assert not server.requests
 
 

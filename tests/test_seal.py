@@ -5,7 +5,7 @@ import pytest
 from conftest import toolwalk, write_lines
 from scripted import completion, text_of
 
-WORDS = ("amber", "birch", "cedar", "delta", "maple", "fjord", "grove", "otter")
+WORDS = ("amber", "birch", "cedar", "heron", "maple", "fjord", "grove", "otter")
 
 
 def apigen(word):

@@ -31,6 +31,8 @@ async def say_request(request: Request, position: int, style: str, model: Journa
 def _problem(said: str, request: Request) -> str | None:
     if re.search(r"\byour\b", said, re.I) and not re.search(r"\byour\b", request.text, re.I):
         return "it spoke as the assistant"
+    if said.rstrip().endswith(":"):
+        return "it broke off"
     if re.search(r"['`]that \w", said):
         return "it quoted the reference to an earlier result"
     for value in (given.value for given in request.values):

@@ -2,12 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from toolwalk.records import InputError, jsontext
 
+if TYPE_CHECKING:
+    from toolwalk.catalog import Catalog
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files, folders or mcp: servers. [default: the starter catalog]"),
+]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Strict = Annotated[
@@ -112,6 +119,12 @@ _PATHS = {"prompts", "policy", "seeds", "cache", "exclude"}
 _MODEL_FLAGS = ("price", "timeout")
 _RAY_ADDRESS = re.compile(r"auto|local|ray://.+|[\w.-]+:\d+")
 _PYTHON_ONLY = ("catalog", "user", "assistant", "tool", "checks")
+
+
+def catalog_from(sources: list[str] | None, strict: bool) -> "Catalog":
+    from toolwalk.catalog import Catalog
+
+    return Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
 
 
 def limits_from(settings: dict[str, Any]) -> dict[str, Any]:

@@ -20,10 +20,7 @@ Training data needs a stronger model, such as: toolwalk synthesize --model gpt-4
 
 @with_model_flags
 def synthesize(
-    tools: Annotated[
-        list[str] | None,
-        typer.Argument(help="Files, folders or mcp: servers. [default: the starter catalog]"),
-    ] = None,
+    tools: options.Sources = None,
     n: Annotated[
         int | None,
         typer.Option("-n", min=1, metavar="N", help="Accepted conversations wanted. [default: 1]"),
@@ -83,10 +80,9 @@ def synthesize(
     as_json: options.AsJson = False,
 ) -> None:
     """Make conversations until N are accepted."""
-    from toolwalk.catalog import Catalog
     from toolwalk.files.python_files import load_function
 
-    catalog = Catalog.load(*tools, strict=strict) if tools else Catalog.starter()
+    catalog = options.catalog_from(tools, strict)
     settings = options.settings_from(
         **flags,
         n=n,

@@ -15,23 +15,17 @@ app = typer.Typer(
     help="Look at a catalog, or make one.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Sources = Annotated[
-    list[str] | None,
-    typer.Argument(help="Files, folders or mcp: servers. [default: the starter catalog]"),
-]
-
 
 @app.command("list")
 def list_tools(
-    sources: Sources = None, strict: options.Strict = False, as_json: options.AsJson = False
+    sources: options.Sources = None, strict: options.Strict = False, as_json: options.AsJson = False
 ) -> None:
     """Print the tools as toolwalk reads them."""
     from dataclasses import asdict
 
-    from toolwalk.catalog import Catalog
     from toolwalk.records.wording import summary
 
-    catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
+    catalog = options.catalog_from(sources, strict)
     for tool in catalog:
         if as_json:
             print_json({k: v for k, v in asdict(tool).items() if k != "route"})
@@ -43,45 +37,32 @@ def list_tools(
 
 
 @app.command()
+@with_model_flags
 def graph(
-    sources: Sources = None,
+    sources: options.Sources = None,
     top_k: options.TopK = None,
     preset: options.Preset = None,
     no_validate: options.NoValidate = False,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
     embedder: options.EmbedderName = None,
-    concurrency: options.Concurrency = None,
-    config: options.Config = None,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
+    *,
+    flags: Flags,
 ) -> None:
     """Print which tool's output can feed which tool's input."""
     import asyncio
 
-    from toolwalk.catalog import Catalog
-    from toolwalk.models import embeddings
     from toolwalk.orchestration.edges import all_edges
     from toolwalk.orchestration.settings import Settings
 
-    catalog = Catalog.load(*sources, strict=strict) if sources else Catalog.starter()
-    given = options.settings_from(
-        config, model=model, base_url=base_url, embedder=embedder, top_k=top_k, preset=preset
-    )
+    catalog = options.catalog_from(sources, strict)
+    given = options.settings_from(**flags, embedder=embedder, top_k=top_k, preset=preset)
+    setup = setup_from(given, ("planner",))
     settings = Settings(**{k: v for k, v in given.items() if k in Settings.model_fields}).resolved()
-    cast = None
-    if settings.validate_edges and not no_validate:
-        from toolwalk.orchestration.cast import Cast
-
-        planner = given.get("models", {}).get("planner") or given.get("model")
-        if planner is None:
-            raise InputError("Name a --model to validate the edges, or pass --no-validate")
-        cast = Cast(["planner"], planner, {}, given.get("base_url"), settings.prompts)
-    vectors = embeddings.embedder(given.get("embedder", "local"), given.get("base_url"))
-    slots = concurrency or (1 if not cast or cast.embedded else 16)
-    edges = asyncio.run(
-        all_edges(catalog, vectors, cast, settings.edge_settings, concurrency=slots)
-    )
+    validate = settings.validate_edges and not no_validate
+    if validate and "planner" not in setup.models:
+        raise InputError("Name a model (--model, for which local will do), or pass --no-validate")
+    edges = asyncio.run(all_edges(catalog, settings.edge_settings, setup, validate=validate))
     for edge in edges:
         if as_json:
             print_json(edge)

@@ -20,7 +20,7 @@ from toolwalk.planning.evidence import evidence_for
 from toolwalk.planning.plan import Plan
 from toolwalk.records import Attempt, InputError, ReplyError, jsontext
 from toolwalk.store.folder import open_for_reading
-from toolwalk.store.journal import JournalledModel, SharedModel
+from toolwalk.store.journal import JournalledModel
 from toolwalk.store.shared_cache import SharedCache
 
 TASK = "eval run"
@@ -45,7 +45,7 @@ async def evaluate(run: Run, validation: float, setup: Setup) -> Evaluation:
         cast, session, cache = batch.cast, batch.session, SharedCache()
         assert cast
         session.stack.callback(cache.close)
-        shared = SharedModel(cast.models["planner"], cast.prompts["planner"], session.ledger, cache)
+        shared = cast.shared(session.ledger, cache)
         settings = Settings(seed=setup.seed, **{name: stored[name] for name in _KEPT_SETTINGS})
         agents = {role: _styled(base, roles[role]["style"]) for role, base in _AGENTS.items()}
         checks = Checks(skip=stored["checks"]["skipped"])

@@ -17,7 +17,6 @@ from toolwalk.store.journal import JournalledModel
 
 Call = dict[str, Any]
 
-KINDS = ("single", "multi", "nested")
 
 _CANDIDATES, _SMALL_CANDIDATES = 100, 8
 _MOST_CALLS = 5

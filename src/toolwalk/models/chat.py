@@ -44,9 +44,8 @@ async def _nothing() -> None:
 class Call:
     seed: int
     lane: int = 0  # requests of one lane go to one server
-    lost: Callable[[], Awaitable[None]] = (
-        _nothing  # awaited before a possibly billed request is repeated
-    )
+    # Awaited before a request that may have been billed is sent again.
+    lost: Callable[[], Awaitable[None]] = _nothing
 
 
 class ChatModel(ABC):

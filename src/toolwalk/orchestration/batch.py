@@ -41,6 +41,15 @@ class Setup:
         name = f"{task} {self.models[role].name if role in self.models else 'scores'}"
         return self.folder or Path("runs", re.sub(r"[^A-Za-z0-9.]+", "-", name)[:120])
 
+    def cast_of(self, roles: Sequence[str]) -> "Cast":
+        from toolwalk.orchestration.cast import Cast
+
+        if missing := [role for role in roles if role not in self.models]:
+            raise InputError(
+                f"Name a model for the {missing[0]} (--model, for which local will do)"
+            )
+        return Cast(roles, "", {r: self.models[r] for r in roles}, self.base_url, self.prompts)
+
 
 class Batch:
     def __init__(self, session: Session, cast: "Cast | None", setup: Setup, identity: Any) -> None:
@@ -98,15 +107,8 @@ async def batch_in(
     writes: Sequence[str],
 ) -> AsyncIterator[Batch]:
     """`prompts` has those of each role that is needed, and `writes` the files to come."""
-    if missing := [role for role in prompts if role not in setup.models]:
-        raise InputError(f"Name a model for the {missing[0]} (--model, for which local will do)")
-    cast, roles = None, {}
-    if prompts:
-        from toolwalk.orchestration.cast import Cast
-
-        chosen = {role: setup.models[role] for role in prompts}
-        cast = Cast(list(prompts), "", chosen, setup.base_url, setup.prompts)
-        roles = {role: cast.identity(role, names) for role, names in prompts.items()}
+    cast = setup.cast_of(list(prompts)) if prompts else None
+    roles = {role: cast.identity(role, names) for role, names in prompts.items()} if cast else {}
     settings = settings | {"seed": setup.seed}
     async with session_in(folder, cast, setup.limits, writes) as session:
         hold_settings(folder, session.database, settings, roles)

@@ -11,9 +11,10 @@ from toolwalk.models.settings import BaseUrl, Model, with_base_url
 from toolwalk.models.waiting import gather_all
 from toolwalk.prompts import Prompts
 from toolwalk.records import BudgetSpent, InputError, ReplyError, ToolwalkError, jsontext
-from toolwalk.store.journal import TRIES, JournalledModel
-from toolwalk.store.ledger import Ledger
+from toolwalk.store.journal import TRIES, JournalledModel, SharedModel
+from toolwalk.store.ledger import Ledger, RunLedger
 from toolwalk.store.run_database import RUN_WIDE, RunDatabase
+from toolwalk.store.shared_cache import SharedCache
 
 PROMPTS_BY_ROLE = {
     "planner": ("completion", "edge", "intent"),
@@ -68,6 +69,9 @@ class Cast:
             tries=TRIES * (round + 1),
             variant=jsontext.dumps(model.identity),
         )
+
+    def shared(self, ledger: RunLedger, cache: SharedCache) -> SharedModel:
+        return SharedModel(self.models["planner"], self.prompts["planner"], ledger, cache)
 
     def prices(self) -> dict[str, Any]:
         """A model that is named twice needs its price only once."""

@@ -1,48 +1,34 @@
 """A catalog's whole function graph, outside any run."""
 
 import asyncio
-from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING
 
 from toolwalk.catalog import Catalog
-from toolwalk.models.embeddings import Embedder
+from toolwalk.models.embeddings import embedder
 from toolwalk.models.waiting import gather_all
+from toolwalk.orchestration.batch import Setup
+from toolwalk.orchestration.session import session_in
 from toolwalk.planning.graph import Edge, EdgeSettings
 from toolwalk.planning.planner import Planner
 from toolwalk.planning.vectors import CachedVectors
-from toolwalk.store.journal import SharedModel
-from toolwalk.store.ledger import RunLedger
-from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
-
-if TYPE_CHECKING:
-    from toolwalk.orchestration.cast import Cast
 
 
 async def all_edges(
-    catalog: Catalog,
-    embedder: Embedder,
-    cast: "Cast | None",
-    settings: EdgeSettings,
-    *,
-    concurrency: int,
+    catalog: Catalog, settings: EdgeSettings, setup: Setup, *, validate: bool
 ) -> list[Edge]:
-    """With a `cast`, its planner completes the tools and validates every edge."""
-    cache, database, model = SharedCache(), RunDatabase(None, writable=True), None
-    async with AsyncExitStack() as stack:
-        stack.callback(cache.close)
-        stack.callback(database.close)
-        stack.push_async_callback(embedder.close)
-        if cast:
-            stack.push_async_callback(cast.close)
-            model = SharedModel(
-                cast.models["planner"], cast.prompts["planner"], RunLedger(database), cache
-            )
-        vectors = CachedVectors(embedder, cache)
-        planner = Planner(list(catalog), vectors, model, settings, validate=True)
+    """With `validate`, the planner's model completes the tools and rules on every edge."""
+    cast = setup.cast_of(["planner"]) if validate else None
+    cache, source = SharedCache(), embedder(setup.embedder, setup.base_url)
+    async with session_in(None, cast, setup.limits) as session:
+        session.stack.callback(cache.close)
+        session.stack.push_async_callback(source.close)
+        model = cast.shared(session.ledger, cache) if cast else None
+        planner = Planner(
+            list(catalog), CachedVectors(source, cache), model, settings, validate=True
+        )
         if not model:  # with one, each tool is completed first, and those calls run side by side
             await planner.graph.work_out_all()
-        slots = asyncio.Semaphore(concurrency)
+        slots = asyncio.Semaphore(session.concurrency)
 
         async def sound_edges(name: str) -> list[Edge]:
             async with slots:

@@ -32,7 +32,6 @@ from toolwalk.planning.vectors import CachedVectors
 from toolwalk.records import InputError, ToolwalkWarning, jsontext
 from toolwalk.records.log import log_event
 from toolwalk.store.folder import hold_settings
-from toolwalk.store.journal import SharedModel
 from toolwalk.store.ledger import RunLedger
 from toolwalk.store.run_database import RunDatabase
 from toolwalk.store.shared_cache import SharedCache
@@ -159,7 +158,7 @@ class Synthesizer:
 
     def _staging(self, ledger: RunLedger, environment: Environment | None) -> Staging:
         settings, cast = self._job.settings, self._job.cast
-        model = SharedModel(cast.models["planner"], cast.prompts["planner"], ledger, self._cache)
+        model = cast.shared(ledger, self._cache)
         planner = Planner(
             list(self._materials.catalog),
             CachedVectors(self._embedder, self._cache),

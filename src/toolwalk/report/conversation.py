@@ -68,9 +68,9 @@ def _call(call: ToolCall, turn: int, trajectory: Trajectory, origins: Origins) -
     def origin_of(value: Any) -> int | str | None:
         if (found := origins.of(value, turn)) is not None:
             return found
-        if not isinstance(value, str) or not value:
-            return "none" if type(value) in (int, float) and abs(value) >= 100 else None
-        return "definition" if any(offers(tool, value) for tool in tools) else "none"
+        if isinstance(value, str) and value:
+            return "definition" if any(offers(tool, value) for tool in tools) else "none"
+        return "none" if isinstance(value, int | float) and abs(value) >= 100 else None
 
     rows = [[_cut(path), _cut(jsontext.dumps(value)), origin_of(value)] for path, value in values]
     return {"name": _cut(call.name), "arguments": rows}

@@ -32,11 +32,8 @@ async def serve(
         raise InputError(f"To listen on '{address[0]}', set a token (--token or TOOLWALK_TOKEN)")
     if not sources and real.cache and (real.cache / "tools").is_dir():
         sources = [str(real.cache / "tools")]
-    directory, cast = Directory(sources), None
-    if "tool" in setup.models:
-        from toolwalk.orchestration.cast import Cast
-
-        cast = Cast(["tool"], setup.models["tool"], {}, setup.base_url, setup.prompts)
+    directory = Directory(sources)
+    cast = setup.cast_of(["tool"]) if "tool" in setup.models else None
     async with session_in(None, cast, setup.limits) as session:
         environment = Environment(RealTools(directory.catalog, real), ResponseCache(real.cache))
         session.stack.push_async_callback(environment.close)

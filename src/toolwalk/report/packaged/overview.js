@@ -12,7 +12,7 @@ function showOverview() {
     make(
       "div.cards",
       tile(number(status.accepted), "accepted", `of ${counted(status.attempts, "attempt")}`),
-      tile(number(status.trained_turns), "trained turns", `${number(status.turns_without_reasoning)} without reasoning`),
+      tile(number(status.trained_turns), "trained turns", `${percent(status.trained_turns - status.turns_without_reasoning, status.trained_turns)} with reasoning`),
       tile(number(status.masked_turns), "masked turns", status.repaired_turns ? `${number(status.repaired_turns)} repaired` : "kept as context"),
       status.tokens && status.accepted && tile(number(status.tokens / status.accepted), "tokens", "per accepted conversation"),
       status.cost && status.accepted && tile(money(status.cost / status.accepted), "cost", "per accepted conversation"),
@@ -35,9 +35,9 @@ function showOverview() {
     ),
     make(
       "div.cards",
-      histogram("Assistant turns in a conversation", histograms.turns),
-      histogram("Calls in a conversation", histograms.calls),
-      histogram("Length in characters", histograms.length),
+      histogram("Assistant turns", histograms.turns),
+      histogram("Calls", histograms.calls),
+      histogram("Characters", histograms.length),
     ),
     make(
       "div.cards",
@@ -83,17 +83,18 @@ function histogram(title, { width, open, accepted, others }) {
   const chart = Object.assign(make("div.histogram", columns), { role: "img", ariaLabel: columns.map((column) => column.title).join("; ") });
   const key = make("span", make("span.swatch.accepted"), "accepted", others.some(Boolean) && [make("span.swatch.others"), "not"]);
   const end = range(accepted.length - 1);
-  return card(title, chart, make("p.muted.spread", make("span", "0"), key, make("span", end)));
+  return card([title, make("span.muted.note", `per conversation; the tallest bar is ${number(most)}`)], chart, make("p.muted.spread", make("span", "0"), key, make("span", end)));
 }
 
 function usageTable({ usage, cost, accepted }) {
   const names = ["calls", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"];
   const total = Object.fromEntries(names.map((name) => [name, Object.values(usage).reduce((sum, used) => sum + used[name], 0)]));
   const rows = [...Object.entries(usage), ["total", { ...total, cost }]].map(([role, used]) => [
-    [role, " ", make("span.muted", figures.models[role])],
+    role,
     ...names.map((name) => number(used[name])),
     money(used.cost),
     accepted && used.cost !== null ? money(used.cost / accepted) : "–",
+    make("span.muted", figures.models[role]),
   ]);
-  return table(["Role", "Calls", "Tokens in", "Cached", "Tokens out", "Reasoning", "Cost", "Per accepted"], rows);
+  return table(["Role", "Calls", "Tokens in", "Cached", "Tokens out", "Reasoning", "Cost", "Per accepted", "Model"], rows);
 }

@@ -81,7 +81,7 @@ function listMore() {
 
 function listEntry({ index, status, scenario, messages }, place) {
   const masked = messages.filter(isMasked).length;
-  const opening = messages.find((message) => message.role === "user")?.text ?? "";
+  const opening = messages.find((message) => message.role === "user")?.text ?? "(no user message)";
   const badges = [make(`span.badge.${status}`, status), masked && make("span.badge.masked", `${masked} masked`), scenario && make("span.badge", scenario)];
   const entry = button("button", () => choose(place), make("span.line", make("strong", `#${index}`), badges), make("span.opening", opening.slice(0, 200)));
   entry.tabIndex = -1; // the arrows move within the list, so that Tab can leave it
