@@ -103,3 +103,21 @@ def test_overlap_with_a_benchmark_rejects(row):
 def test_a_benchmark_without_questions_is_refused():
     with pytest.raises(InputError, match="no question"):
         Filter(rules_only=True, exclude=[write_lines("bench.jsonl", [{"answer": QUESTION}])])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,question\n1,{}\n",
+        "sep=;\r\nid;Question\r\n1;{}\r\n",
+        'Our benchmark, 2025\n\nid, query,\n1, "{}",\n,,\n',
+        "PROMPT\n{}",
+    ],
+)
+def test_a_table_is_read_as_spreadsheets_save_it(text):
+    Path("bench.csv").write_text(
+        text.format("Which cafe\u0301 near the old harbour opens early"), "utf-16"
+    )
+    judge = Filter(rules_only=True, exclude=["bench.csv"])
+    run = judge.run([chat("Which café near the old harbour opens early?")], "run")
+    assert run.status().reasons == {"benchmark_overlap": 1}

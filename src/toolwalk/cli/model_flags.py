@@ -65,8 +65,6 @@ def setup_from(settings: dict[str, Any], roles: tuple[str, ...], **more: Any) ->
     from toolwalk.orchestration.limits import Limits
 
     refuse_unknown(settings)
-    if not isinstance(settings.get("seed", 0), int):
-        raise InputError("Setting 'seed': give a whole number")
     models = dict.fromkeys(roles, settings["model"]) if "model" in settings else {}
     caps = {n: settings[n] for n in ("concurrency", "max_cost", "max_tokens") if n in settings}
     given = {n: settings[n] for n in ("base_url", "embedder", "prompts", "seed") if n in settings}

@@ -171,6 +171,10 @@ def settings_from(config: Path | None, **flags: Any) -> dict[str, Any]:
             raise InputError(
                 f"{config}: there is no setting '{name}'. A role's model goes under 'models'."
             )
+    if isinstance(seed := settings.get("seed", 0), str) and re.fullmatch(r"-?[0-9]{1,18}", seed):
+        settings["seed"] = int(seed)
+    elif not isinstance(seed, int):
+        raise InputError(f"{config}: Setting 'seed': give a whole number")
     given = {
         name: value for name, value in flags.items() if value is not None and value is not False
     }

@@ -8,11 +8,12 @@ from typing import Any
 from toolwalk.files.data import JSON_KINDS, data_rows
 from toolwalk.files.folders import files_at, kind_of
 from toolwalk.files.rows import Row, refuse
-from toolwalk.files.tables import csv_rows
+from toolwalk.files.tables import TABLE_KINDS, csv_rows
 from toolwalk.files.text import read_text
 from toolwalk.records import InputError, Reason, Trajectory, jsontext
 from toolwalk.records.wording import tokens_of
 
+_KINDS = (*JSON_KINDS, *TABLE_KINDS, ".parquet", ".txt")
 _KEYS = ("query", "question", "instruction", "prompt", "input", "request")
 _EXPECTED = f"Expected lines of text, conversations, or rows with one of: {', '.join(_KEYS)}."
 _PHRASE = 4  # words
@@ -26,9 +27,7 @@ class Benchmarks:
         self._by_phrase: dict[str, list[int]] = defaultdict(list)
         for path in paths:
             before = len(self._places)
-            for file in files_at(
-                Path(path).expanduser(), (*JSON_KINDS, ".parquet", ".csv", ".txt")
-            ):
+            for file in files_at(Path(path).expanduser(), _KINDS):
                 for row in _rows(file):
                     for text in _questions(row.value, is_asked=True):
                         self._add(text, f"{file.name}:{row.line}")
@@ -59,7 +58,9 @@ def _phrases(words: list[str]) -> set[str]:
 def _rows(path: Path) -> Iterator[Row]:
     if kind_of(path) == ".txt" and not read_text(path).lstrip().startswith(("{", "[")):
         return (Row(line, path, n) for n, line in enumerate(read_text(path).splitlines(), 1))
-    return csv_rows(path) if kind_of(path) == ".csv" else data_rows(path, refuse, _EXPECTED)
+    if kind_of(path) in TABLE_KINDS:
+        return csv_rows(path, _KEYS)
+    return data_rows(path, refuse, _EXPECTED)
 
 
 def _questions(value: Any, *, is_asked: bool) -> Iterator[str]:

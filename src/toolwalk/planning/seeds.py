@@ -72,7 +72,7 @@ def read_seeds(path: Path, catalog: Catalog) -> Seeds:
 
 def _add(row: Any, seeds: Seeds, tools: Mapping[str, str], parameters: set[str]) -> None:
     if isinstance(row, str):
-        seeds.requests.append(row)
+        seeds.requests.extend([row] if row.strip() else [])
         return
     known = {"request", "requests", "values", "results", "tool", "arguments", "result"}
     if not isinstance(row, dict) or not row or not isinstance(row.get("values", {}), dict):

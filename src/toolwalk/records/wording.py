@@ -1,6 +1,7 @@
 """Tools and their fields in plain words, for embedders and small models."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from toolwalk.records import Tool
@@ -40,4 +41,4 @@ def singular(word: str) -> str:
 
 def tokens_of(text: str) -> list[str]:
     """Lower-case words. In scripts without spaces, each character counts as one."""
-    return _TOKEN.findall(text.lower())
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).lower())

@@ -17,7 +17,7 @@ from toolwalk.evaluation.stabletoolbench.files import (
 from toolwalk.files.data import data_rows
 from toolwalk.files.folders import kind_of
 from toolwalk.files.rows import refuse
-from toolwalk.files.tables import csv_rows
+from toolwalk.files.tables import TABLE_KINDS, csv_rows
 from toolwalk.records import InputError, Tool, jsontext
 from toolwalk.records.schemas import properties_of
 
@@ -28,8 +28,8 @@ def read_benchmark(paths: Sequence[Path], tools: Sequence[str], answers: Path | 
     reader = _Reader(tools, read_answers(answers) if answers else None)
     for path in paths:
         rows = (
-            csv_rows(path)
-            if kind_of(path) in (".csv", ".tsv")
+            csv_rows(path, ("query",))
+            if kind_of(path) in TABLE_KINDS
             else data_rows(path, refuse, _EXPECTED)
         )
         for number, row in enumerate(rows):
@@ -56,6 +56,7 @@ class _Reader:
             (tool.original_name or tool.name): self.made.add_api(tool)
             for tool in (Catalog.load(*tools) if tools else ())
         }
+        self._in_any_case = {name.lower(): api for name, api in self._listed.items()}
 
     def add(self, row: dict[str, Any], prefix: str, number: str) -> None:
         name = prefix + str(row.get("query_id", row.get("id", number)))
@@ -90,8 +91,11 @@ class _Reader:
         wanted = [row["tool"]] if isinstance(row["tool"], str) else row["tool"]
         if not self._listed:
             raise ValueError("MetaTool's queries need its tools: give plugin_des.json as --tools")
-        if all(tool in self._listed for tool in wanted):
-            self.made.add_query(name, row["query"], [self._listed[tool] for tool in wanted])
+        apis = [
+            self._listed.get(tool) or self._in_any_case.get(tool.lower(), "") for tool in wanted
+        ]
+        if all(apis):
+            self.made.add_query(name, row["query"], apis)
         else:
             self.made.dropped["unknown tool"] += 1
 

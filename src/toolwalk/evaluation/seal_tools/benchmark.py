@@ -51,6 +51,8 @@ def score_file(gold_path: Path, path: Path, limit: int | None) -> Evaluation:
         "missing": [name for name in gold if name not in texts],
         "repeated": [name for name, count in seen.items() if count > 1],
     }
+    if not texts:
+        raise InputError(f"{path}: no predictions. {_PREDICTIONS}")
     if len(ids["unknown"]) == len(texts):
         raise InputError(f"{path}: no id is one of {gold_path}. Its ids: {named(texts)}")
     chosen = spread({name: text for name, text in texts.items() if name in gold}, limit)

@@ -158,6 +158,6 @@ def _by_id(path: Path, what: str, read: Callable[[Any], Any]) -> dict[str, Any]:
     for name, value in document.items():
         try:
             found[name] = read(value)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             raise InputError(f"{path}: '{name}' does not hold {what}") from None
     return found
