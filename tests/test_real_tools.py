@@ -129,7 +129,9 @@ def api():
             self.send_response({"3": 302, "4": 404, "5": 503}.get(self.path[-1], 200))
             self.send_header("Location", "/elsewhere")
             self.end_headers()
-            self.wfile.write(json.dumps({"echo": self.headers["X-Key"]}).encode())
+            self.wfile.write(
+                json.dumps({"echo": self.headers["X-Key"], "day": "2024-06-01"}).encode()
+            )
 
         do_POST = do_GET
 
@@ -154,7 +156,7 @@ def test_http_calls_carry_the_key_to_the_base_url_and_nowhere_else(results, api)
     ]
     settings = {
         "api_url": url,
-        "api_headers": {"X-Key": "very-secret-key"},
+        "api_headers": {"X-Key": "very-secret-key", "X-Version": "2024-06-01"},
         "real_write": "addShelf",
     }
     made = results(DATA / "openapi.yaml", calls, real=True, **settings)
@@ -162,6 +164,7 @@ def test_http_calls_carry_the_key_to_the_base_url_and_nowhere_else(results, api)
     assert [message.is_error for message in made[:3]] == [False, True, False]
     assert seen[0] == ("GET", "/v1/shelves/1?since=a%26b%3D%2F+c", "very-secret-key", b"")
     assert (seen[2][:2], json.loads(seen[2][3])) == (("POST", "/v1/shelves"), {"label": "é"})
+    assert json.loads(made[0].content) == {"echo": "[hidden]", "day": "2024-06-01"}
     assert len(seen) == 5  # the redirect was not followed
     assert not any(b"very-secret-key" in file.read_bytes() for file in Path("run").iterdir())
 
@@ -189,3 +192,28 @@ def test_a_value_stays_in_its_segment_of_the_path(results, api):
 def test_what_cannot_run_is_refused_at_once(synthesizer, catalog, settings, message):
     with pytest.raises(InputError, match=message):
         synthesizer(catalog, **settings)
+
+
+COUNTING_SERVER = """
+from mcp import MCPError
+from mcp.server import MCPServer
+server, seen = MCPServer("counts"), []
+
+@server.tool()
+def count(word: str) -> int:
+    "Count the words so far."
+    if word == "missing":
+        raise MCPError(-32602, "No such word")
+    seen.append(word)
+    return len(seen)
+
+server.run()
+"""
+
+
+def test_an_mcp_servers_refusal_reaches_the_assistant_and_keeps_its_state(results):
+    Path("counts.py").write_text(COUNTING_SERVER)
+    calls = [("count", {"word": word}) for word in ("one", "missing", "two")]
+    made = results(f"mcp:{shlex.quote(sys.executable)} counts.py", calls, real_write="count")
+    assert sources(made) == ["real"] * 3
+    assert (made[1].is_error, made[2].content) == (True, '{"result": 2}')

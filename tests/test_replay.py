@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from conftest import DATA, SHOP, read_lines, toolwalk
-from scripted import completion, text_of
+from scripted import completion, refusal, text_of
 
 
 @pytest.fixture
@@ -77,3 +77,17 @@ def test_stored_results_and_scenarios_of_format_1_are_used(server, replayed):
     replayed("able", "--limit", 1)
     assert "A stored persona" in text_of(server.of_kind("user_turn")[0])
     assert compared(stored, "able")["metrics"]["success"]["items"] == 1
+
+
+def test_another_roles_failure_is_asked_again_and_the_candidates_counts(server, replayed):
+    server.on("user_turn", completion("no JSON"))
+    words = ["run", "--model", "able", "--base-url", server.url, "--run", "able", "--limit", 2]
+    assert "Not scored" in toolwalk("eval", "run", *words, exits=3).stderr
+    server.on("user_turn", None)
+    assert replayed("able", "--limit", 2)["success"] == 1
+    server.on(
+        "assistant",
+        lambda body: refusal(400, "tool_use_failed") if len(body["messages"]) > 2 else None,
+    )
+    found = replayed("broken", "--limit", 2)
+    assert (found["items"], found["success"]) == (2, 0)

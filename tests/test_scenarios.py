@@ -8,6 +8,7 @@ from scripted import completion, reply_to, text_of
 
 from toolwalk import InputError
 
+NOTE = {"note_id": "N-1"}
 POLICY = "Confirm before each order. Sell nothing after dark."
 
 
@@ -185,29 +186,48 @@ def test_chains_fan_out_and_join_and_the_preset_keeps_to_one_line(server, synthe
     )
 
 
-async def test_simulated_results_agree_within_a_conversation(server, synthesizer):
+@pytest.fixture
+def simulated(server, synthesizer):
+    """The results of these calls. The simulator's own `title` is new each time."""
     catalog = [
         tool("create_note", ["title"], ["note_id"]),
         tool("get_note", ["note_id"], ["note_id", "title"]),
+        tool("find_note", ["note_id", "language"], ["note_id", "title"]),
         tool("delete_note", ["note_id"], ["status"]),
+        tool("remove_note_from_board", ["note_id"], ["status"]),
     ]
-    steps = [("create_note", {"title": "Milk"})]
-    steps += [(name, {"note_id": "N-1"}) for name in ("get_note", "delete_note", "get_note")]
-
-    def assistant(body):
-        done = sum(message["role"] == "tool" for message in body["messages"])
-        return completion(calls=steps[done : done + 1], content="Done." * (done == len(steps)))
 
     def result(body):
         made = content_of(reply_to(body))
-        return completion({"note_id": "N-1"} if made.keys() == {"note_id"} else made)
+        fresh = {"note_id": "N-1", "title": f"Title {len(server.requests)}"}
+        return completion({key: fresh.get(key, value) for key, value in made.items()})
 
-    server.on("assistant", assistant)
-    server.on("tool_result", result)
-    made = await synthesizer(catalog, distractors="all").graph.ainvoke({"index": 0})
-    results = [json.loads(m.content) for m in made["trajectory"].messages if m.role == "tool"]
-    assert results[1] == {"note_id": "N-1", "title": "Milk"}
+    async def results(*steps):
+        def assistant(body):
+            done = sum(message["role"] == "tool" for message in body["messages"])
+            return completion("Done." * (done == len(steps)), calls=steps[done : done + 1])
+
+        server.on("assistant", assistant)
+        server.on("tool_result", result)
+        made = await synthesizer(catalog, distractors="all").graph.ainvoke({"index": 0})
+        return [json.loads(m.content) for m in made["trajectory"].messages if m.role == "tool"]
+
+    return results
+
+
+async def test_what_was_created_reads_back_until_it_is_deleted(simulated):
+    later = ("get_note", "delete_note", "get_note")
+    results = await simulated(("create_note", {"title": "Milk"}), *((n, NOTE) for n in later))
+    assert results[1] == NOTE | {"title": "Milk"}
     assert results[3]["error"]["code"] == "not_found"
+
+
+async def test_other_terms_and_a_removal_from_somewhere_are_left_to_the_model(simulated):
+    finds = [("find_note", NOTE | {"language": language}) for language in ("Welsh", "Greek")]
+    get = ("get_note", NOTE)
+    results = await simulated(*finds, get, ("remove_note_from_board", NOTE), get)
+    assert results[0]["title"] != results[1]["title"] == results[2]["title"]
+    assert "title" in results[4]
 
 
 async def test_a_result_without_the_value_for_the_next_step_is_asked_for_again(server, synthesizer):

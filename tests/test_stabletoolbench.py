@@ -136,3 +136,17 @@ def test_seal_drops_a_query_whose_answer_gave_up(solving, flags):
     assert (found["queries"], found["dropped"]) == (1, {"no answer": 1})
     assert load("seal/benchmark.json")["query2answers"]["1"][0]["arguments"] == {"Kind": "green"}
     assert read_lines("seal/results.jsonl")[0]["scores"]["MRR"] == [1, 1]
+
+
+def test_a_simulators_failure_is_not_held_against_the_model(server, solving):
+    server.on("tool_result", completion("no JSON"))
+    assert len(scored(*solving, "--run", "run", exits=3)["not_scored"]) == 2
+    server.on("tool_result", None)
+    assert scored(*solving, "--run", "run")["SoPR"] == 50
+
+
+def test_reuse_and_a_short_reference_are_told(solving):
+    scored(*solving, "--run", "short", "--limit", 1)
+    words = ["eval", "stabletoolbench", *solving]
+    assert "reference lacks" in toolwalk(*words, "--run", "run", "--reference", "short").stderr
+    assert "has changed, name another folder" in toolwalk(*words, "--run", "run").stderr

@@ -22,7 +22,7 @@ class World:
     def __init__(self, events: Sequence[Event]) -> None:
         self._gone: set[Thing] = set()
         self._written: dict[Thing, dict[str, Any]] = {}
-        self._read: dict[Thing, dict[str, Any]] = {}
+        self._read: dict[Thing, tuple[dict[str, Any], dict[str, Any]]] = {}  # terms, details
         self._answers: list[Event] = []  # since the last write
         for event in events:
             (self._note_read if reads(event[0]) else self._note_write)(*event)
@@ -45,26 +45,36 @@ class World:
             asked = {k: v for k, v in arguments.items() if k in result and is_identifier(k)}
             result = result | asked
         nouns = object_of(tool)
-        return self._put_right(result, nouns, _own(arguments, nouns))
+        return self._put_right(result, nouns, _terms(arguments), _own(arguments, nouns))
 
-    def _put_right(self, value: Any, nouns: list[str], asked: Thing | None = None) -> Any:
+    def _put_right(
+        self, value: Any, nouns: list[str], terms: dict[str, Any], asked: Thing | None = None
+    ) -> Any:
         if isinstance(value, list):
             kept = (item for item in value if _own(item, nouns) not in self._gone)
-            return [self._put_right(item, nouns) for item in kept]
+            return [self._put_right(item, nouns, terms) for item in kept]
         if not isinstance(value, dict):
             return value
         thing = _own(value, nouns) or asked
-        known = self._read.get(thing, {}) | self._written.get(thing, {}) if thing else {}
+        known = self._known(thing, terms) if thing else {}
         return {
-            key: known.get(key, self._put_right(child, _nouns_under(key, nouns)))
+            key: known.get(key, self._put_right(child, _nouns_under(key, nouns), terms))
             for key, child in value.items()
         }
+
+    def _known(self, thing: Thing, terms: dict[str, Any]) -> dict[str, Any]:
+        """A price or a date may rightly differ under other terms, such as another currency."""
+        earlier, details = self._read.get(thing, ({}, {}))
+        written = self._written.get(thing, {})
+        if terms:
+            written = {k: v for k, v in written.items() if isinstance(v, str) and k not in terms}
+        return (details if terms in ({}, earlier) else {}) | written
 
     def _note_read(self, tool: Tool, arguments: dict[str, Any], result: Any) -> None:
         self._answers.append((tool, arguments, result))
         for value, nouns in _objects_in(result, object_of(tool)):
             if thing := _own(value, nouns):
-                self._read[thing] = _details(value)
+                self._read[thing] = _terms(arguments), _details(value)
 
     def _note_write(self, tool: Tool, arguments: dict[str, Any], result: Any) -> None:
         # A write can change anything that was read, and any detail of what it names.
@@ -73,12 +83,17 @@ class World:
         self._written = {t: details for t, details in self._written.items() if t[1] not in named}
         own = _own(arguments, nouns := object_of(tool))
         if deletes(tool):
-            self._gone |= {own} if own else set()
+            # What is removed from a cart or a group still exists.
+            self._gone |= {own} if own and "from" not in words(tool.name).split() else set()
             return
         made = [thing for thing in _things_in(result, nouns) if thing[1] not in named]
         if thing := (made[0] if made else own):
             self._gone.discard(thing)
             self._written[thing] = _details(result) | _details(arguments, keep_all=True)
+
+
+def _terms(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if not is_identifier(name)}
 
 
 def _things_in(value: Any, nouns: list[str]) -> Iterator[Thing]:

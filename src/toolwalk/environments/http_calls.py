@@ -15,6 +15,8 @@ from toolwalk.records.call_text import as_text
 _SAYS_NOTHING = (401, 403, 407, 408, 429)
 _NOT_FOR_MODELS = ("host", "cookie", "content-length", "transfer-encoding", "connection")
 _SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile(r"auth|key|token|secret|cookie|pass|sig|session|credential", re.I)
+_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=]{24,}")
 
 
 class HttpApi:
@@ -23,8 +25,10 @@ class HttpApi:
         self._headers = dict(headers)
         self._largest = largest
         self._session: aiohttp.ClientSession | None = None
-        secrets = (v.rpartition(" ")[2] for v in (*headers.values(), *self._base.query.values()))
-        self._secrets = [s for s in secrets if len(s) >= _SHORTEST_SECRET and not _is_media_type(s)]
+        sent = (*headers.items(), *self._base.query.items())
+        self._secrets = [
+            value.rpartition(" ")[2] for name, value in sent if _is_secret(name, value)
+        ]
 
     async def call(self, route: Mapping[str, Any], arguments: dict[str, Any]) -> Answer:
         try:
@@ -93,8 +97,10 @@ class HttpApi:
         return headers
 
 
-def _is_media_type(text: str) -> bool:
-    return text.startswith(("application/", "text/"))
+def _is_secret(name: str, value: str) -> bool:
+    """A version or a tenant's name may rightly stand in a result."""
+    is_named = _SECRET_NAME.search(name) and len(value.rpartition(" ")[2]) >= _SHORTEST_SECRET
+    return bool(is_named or _LIKE_A_KEY.fullmatch(value))
 
 
 def _joined(value: Any) -> str:

@@ -10,6 +10,10 @@ from toolwalk.environments.answers import Answer, Unavailable
 from toolwalk.models.waiting import cancel_all
 from toolwalk.records import jsontext
 
+_PROTOCOL_CODES = range(-32768, -31999)  # JSON-RPC's own; a server may use any others
+_ABOUT_THE_CALL = (-32602, -32002)  # invalid parameters, and no such resource
+_INTERNAL_ERROR = -32603
+
 
 class McpServer:
     def __init__(self, source: str) -> None:
@@ -29,8 +33,13 @@ class McpServer:
         try:
             result = await self._client.call_tool(name, arguments)
         except Exception as error:  # noqa: BLE001 - the SDK and its transports have many types
-            await cancel_all([holder])  # the next call connects afresh
-            raise Unavailable(type(first_cause(error)).__name__) from None
+            cause = first_cause(error)
+            code = getattr(cause, "code", None)
+            if code in _ABOUT_THE_CALL or (isinstance(code, int) and code not in _PROTOCOL_CODES):
+                return Answer(jsontext.dumps({"error": str(cause)}), is_error=True)
+            if code != _INTERNAL_ERROR:
+                await cancel_all([holder])  # the next call connects afresh
+            raise Unavailable(type(cause).__name__) from None
         texts = [part.text for part in result.content if part.type == "text"]
         if result.structured_content is not None and not result.is_error:
             return Answer(jsontext.dumps(result.structured_content))

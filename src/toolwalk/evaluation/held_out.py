@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from toolwalk.catalog.completion import completed
@@ -65,7 +66,9 @@ async def plan_for(
             backdrop = backdrop_for(jsontext.seed_from(FOLDER, source.id), jsontext.seed_from(name))
             scenario = await write_intent(plan, backdrop, planner)
         written = jsontext.loads(jsontext.encode(replace(plan, scenario=scenario)).decode())
-        write_json(path, {"format": FORMAT_VERSION, "plan": written})
+        with FileLock(run.folder / f"{FOLDER}.lock"):  # another evaluation may have got here first
+            if not path.exists():
+                write_json(path, {"format": FORMAT_VERSION, "plan": written})
     return _read(path)
 
 

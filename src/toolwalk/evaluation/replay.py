@@ -7,12 +7,12 @@ from typing import Any
 from toolwalk.agents import AssistantAgent, ToolAgent, UserAgent
 from toolwalk.datasets.export.records import record_row
 from toolwalk.evaluation.held_out import plan_for, sources_of
-from toolwalk.evaluation.results import FILES, Evaluation, ratios
+from toolwalk.evaluation.results import FILES, OWN_FAILURES, Evaluation, ratios
 from toolwalk.filters.checks import Checks
 from toolwalk.filters.judges import judge_turns
 from toolwalk.models.settings import Model
 from toolwalk.orchestration.batch import Result, Setup, batch_in
-from toolwalk.orchestration.cast import PROMPTS_BY_ROLE
+from toolwalk.orchestration.cast import PROMPTS_BY_ROLE, Cast
 from toolwalk.orchestration.run import Run
 from toolwalk.orchestration.settings import Settings
 from toolwalk.orchestration.synthesis import Synthesis
@@ -47,9 +47,11 @@ async def evaluate(run: Run, validation: float, setup: Setup) -> Evaluation:
         session.stack.callback(cache.close)
         shared = cast.shared(session.ledger, cache)
         settings = Settings(seed=setup.seed, **{name: stored[name] for name in _KEPT_SETTINGS})
-        agents = {role: _styled(base, roles[role]["style"]) for role, base in _AGENTS.items()}
+        agents: dict[str, Any] = {
+            role: _styled(base, roles[role]["style"]) for role, base in _AGENTS.items()
+        }
         checks = Checks(skip=stored["checks"]["skipped"])
-        job = Synthesis(settings, cast, checks, agents["user"], agents["assistant"], agents["tool"])
+        job = Synthesis(settings, cast, checks, **agents, asks_afresh=True)
         plans: dict[int, Plan] = {}
 
         async def host(index: int) -> Plan:
@@ -69,7 +71,7 @@ async def evaluate(run: Run, validation: float, setup: Setup) -> Evaluation:
         by_kind = {k: ratios(r for r in results.values() if r.get("scenario") == k) for k in kinds}
         overall = ratios(results.values())
         figures, table = {**overall, "scenarios": by_kind}, {"all": overall} | by_kind
-        made = Evaluation(TASK, figures, table, results, list(_differences(roles)))
+        made = Evaluation(TASK, figures, table, results, list(_differences(stored, cast)))
         made.stopped_short = batch.stopped_short
         return made.saved_in(folder)
 
@@ -83,7 +85,17 @@ def _styled(base: type[Any], style: str) -> type[Any]:
     return type(base.__name__, (base,), {"style": style if style != "varies" else ""})
 
 
-def _differences(roles: dict[str, Any]) -> Iterator[str]:
+def _differences(stored: dict[str, Any], cast: Cast) -> Iterator[str]:
+    roles = stored["roles"]
+    if changed := [
+        role for role in roles if roles[role]["prompts"] != cast.identity(role)["prompts"]
+    ]:
+        yield (
+            f"The run had other prompts for: {', '.join(changed)}. "
+            "If it was made with --prompts, pass them here too."
+        )
+    if stored["seeds"]:
+        yield "The run's seeds are not used here, so values may look less like your own."
     for role in ("user", "tool"):
         if (agent := roles[role]["agent"]) != _AGENTS[role].__name__:
             yield f"The run's {role} agent was {agent}. Its style is used here, but not its code."
@@ -94,7 +106,7 @@ async def _scored(attempt: Attempt, judge: JournalledModel) -> Result:
     trajectory, messages = attempt.trajectory, attempt.trajectory.messages
     is_its_own = (
         attempt.status == "failed"
-        and attempt.reasons[0].code in ("unusable_reply", "context_overflow")
+        and attempt.reasons[0].code in OWN_FAILURES
         and bool(messages)
         and messages[-1].role in ("user", "tool")
     )

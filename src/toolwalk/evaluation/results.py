@@ -19,6 +19,9 @@ RESULTS = "results.jsonl"
 SUMMARY = "summary.json"
 FILES = (RESULTS, SUMMARY)
 
+# These count against the model under test. Another failure leaves its item unscored.
+OWN_FAILURES = ("unusable_reply", "context_overflow", "request_refused")
+
 Table = dict[str, dict[str, float | int | None]]
 
 _NAMED = 5

@@ -67,6 +67,8 @@ async def generate(
         }
         for name in (written := [name for name in rows if rows[name]]):
             write_lines(folder / name, rows[name])
+        if tools and INSTANCES not in written:  # earlier ones may call tools that are gone
+            (folder / INSTANCES).unlink(missing_ok=True)
     counts = {kind: len(each) for kind, each in made.items()}
     short = [f"{len(tools)} of {wanted} tools"] * (len(tools) < wanted)
     short += [
@@ -74,7 +76,9 @@ async def generate(
         for kind, n in counts.items()
         if n < instances[kind]
     ]
-    reason = batch.stopped_short or "The model had no more that passed the checks."
+    reason = (
+        batch.stopped_short or batch.last_problem or "The model had no more that passed the checks."
+    )
     stopped = f"Made {' and '.join(short)}. {reason}" if short else None
     files = [str(folder / name) for name in written]
     return Generated(

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from toolwalk.orchestration.batch import Batch, Result
-from toolwalk.records import Schema, jsontext
+from toolwalk.records import ReplyError, Schema, jsontext
 from toolwalk.records.schemas import closed_object
 
 SealTool = dict[str, Any]
@@ -38,7 +38,12 @@ async def tools_for(
         prompt = model.prompt(
             "generate_tools", subject=subject, known=known, count=_PER_REPLY, verb=verb
         )
-        return dict(await model.ask(prompt, _schema(small, verb), name="tools", temperature=0.5))
+        try:
+            return dict(
+                await model.ask(prompt, _schema(small, verb), name="tools", temperature=0.5)
+            )
+        except ReplyError:  # kept, so that a second run gives the same tools
+            return {}
 
     while len(tools) < wanted and not batch.stopped_short:
         active = sorted((s for s in subjects if idle[s] < _IDLE_REPLIES), key=asked.__getitem__)
@@ -51,7 +56,7 @@ async def tools_for(
         }
         for name, result in (await batch.results(items, write)).items():
             subject, before = items[name][0], len(tools)
-            refused.update(["no usable reply"] * ("problem" in result))
+            refused.update(["no usable reply"] * ("tools" not in result))
             for written in result.get("tools", ()):
                 if fault := _fault(written, tools):
                     refused[fault] += 1

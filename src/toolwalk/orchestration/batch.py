@@ -1,6 +1,7 @@
 """Work on separate items, with a run's journal, budget and concurrency."""
 
 import re
+import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -12,9 +13,10 @@ from toolwalk.models.waiting import gather_all
 from toolwalk.orchestration.limits import Limits
 from toolwalk.orchestration.runner import OnProgress, bare_progress
 from toolwalk.orchestration.session import Session, session_in
-from toolwalk.records import BudgetSpent, InputError, ReplyError, jsontext
+from toolwalk.records import BudgetSpent, InputError, ReplyError, ToolwalkWarning, jsontext
 from toolwalk.store.folder import hold_settings
 from toolwalk.store.journal import JournalledModel
+from toolwalk.store.status import usage_by_role
 
 if TYPE_CHECKING:
     from toolwalk.orchestration.cast import Cast
@@ -56,14 +58,15 @@ class Batch:
         self.session = session
         self.cast = cast
         self.stopped_short: str | None = None
+        self.last_problem: str | None = None
         self._setup = setup
         self._identity = identity
         self._started = False
 
     def model(self, role: str, key: str) -> JournalledModel:
-        """Only a judge is asked afresh: a second try would flatter the model under test."""
+        """A reply that was unusable is asked for afresh, except of the model under test."""
         assert self.cast
-        round = self.session.round if role.startswith("judge") else 0
+        round = 0 if role == "assistant" else self.session.round
         sample = jsontext.seed_from(key)
         return self.cast.journalled(role, self.session.ledger, sample, self._setup.seed, round)
 
@@ -85,6 +88,7 @@ class Batch:
                 try:
                     done[name] = await work(name, items[name])
                 except ReplyError as error:
+                    self.last_problem = str(error)
                     done[name] = {"problem": str(error)}
                 except BudgetSpent as error:
                     self.stopped_short = f"Stopped at {len(done)} of {len(items)}. {error}"
@@ -112,4 +116,11 @@ async def batch_in(
     settings = settings | {"seed": setup.seed}
     async with session_in(folder, cast, setup.limits, writes) as session:
         hold_settings(folder, session.database, settings, roles)
+        if "assistant" in prompts and "assistant" in usage_by_role(session.database):
+            warnings.warn(
+                f"Reusing the replies in {folder}. If the model behind the name "
+                f"{setup.models['assistant'].name} has changed, name another folder (--run).",
+                ToolwalkWarning,
+                stacklevel=2,
+            )
         yield Batch(session, cast, setup, (settings, roles))

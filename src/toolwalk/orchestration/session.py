@@ -60,7 +60,8 @@ def _check(cast: "Cast | None", limits: Limits) -> None:
         if limits.max_cost and model.name not in prices:
             raise InputError(
                 f"A cost cap needs the price of {model.name}: give --price INPUT,OUTPUT "
-                "for a million tokens, or cap the tokens (--max-tokens)"
+                "for a million tokens (for a role's own model, its `price` in a --config), "
+                "or cap the tokens (--max-tokens)"
             )
         if (limits.max_cost or limits.max_tokens) and not (model.takes_limit or model.output_limit):
             raise InputError(f"A cap needs an output limit: set max_tokens on {model.name}")

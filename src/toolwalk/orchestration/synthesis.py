@@ -38,6 +38,7 @@ class Synthesis:
     assistant: type[AssistantAgent] = AssistantAgent
     tool: type[ToolAgent] = ToolAgent
     has_environment: bool = False
+    asks_afresh: bool = False  # in each round, of the roles but the assistant
 
     def performer(self, ledger: Ledger, host: Host, round: int) -> Perform:
         graph = self.graph(ledger, host, round)
@@ -55,7 +56,7 @@ class Synthesis:
             plan: Plan | Trajectory = await host(index)
             if isinstance(plan, Trajectory):
                 return plan
-            return await self._players(index, plan, ledger, host)
+            return await self._players(index, plan, ledger, host, round * self.asks_afresh)
 
         def judge_for(index: int) -> JournalledModel:
             return self.cast.journalled("judge", ledger, index, settings.seed, round)
@@ -76,11 +77,13 @@ class Synthesis:
         graph.stream_channels = [name for name in State.__annotations__ if name != "players"]
         return graph.with_config(recursion_limit=2 * settings.max_turns + 10)
 
-    async def _players(self, index: int, plan: Plan, ledger: Ledger, host: Host) -> Players:
+    async def _players(
+        self, index: int, plan: Plan, ledger: Ledger, host: Host, round: int
+    ) -> Players:
         seed = self.settings.seed
 
         def model(role: str) -> JournalledModel:
-            return self.cast.journalled(role, ledger, index, seed)
+            return self.cast.journalled(role, ledger, index, seed, round * (role != "assistant"))
 
         scenario = plan.scenario or await write_intent(
             plan, backdrop_for(seed, index), model("planner")

@@ -8,7 +8,7 @@ from toolwalk.environments.cache import key_of
 from toolwalk.environments.environment import Environment
 from toolwalk.environments.toolbench import name_of
 from toolwalk.models.waiting import Locks
-from toolwalk.records import ReplyError, Scenario, Tool, ToolCall, jsontext
+from toolwalk.records import Scenario, Tool, ToolCall, jsontext
 from toolwalk.records.call_text import as_text
 from toolwalk.records.calls import Example
 from toolwalk.store.journal import JournalledModel
@@ -31,6 +31,7 @@ class VirtualApi:
         self._locks = Locks()
 
     async def reply(self, tool: Tool, arguments: Any) -> Reply:
+        """Raise ReplyError if the simulator gives nothing usable."""
         cache, tools = self._environment.cache, self._environment.tools
         is_real_write = tools.runs(tool) and tools.writes(tool)
         async with self._locks[tool.name, key_of(arguments)]:
@@ -43,10 +44,7 @@ class VirtualApi:
                 return failure(found.text) if is_bare_error else _reply(tool, found.text)
             if self._simulator is None:
                 return failure("No reply is cached for this call, and there is no model to ask.")
-            try:
-                response = await _simulated(tool, arguments, found.examples, self._simulator())
-            except ReplyError:
-                return failure("Failed to generate fake response")
+            response = await _simulated(tool, arguments, found.examples, self._simulator())
             text = jsontext.dumps(
                 {"error": "", "response": response} if name_of(tool) else response
             )

@@ -75,7 +75,11 @@ def _unlinked(steps: Iterable[Step], done: Done) -> list[str]:
 def _unused_values(scenario: Scenario, done: Done) -> Iterator[str]:
     for request in scenario.requests:
         for given in filter(None, (*request.values, request.withheld)):
-            passed = [call.arguments for call, _ in done if call.name == given.tool]
+            passed = [
+                jsontext.dumps(call.arguments_object())
+                for call, _ in done
+                if call.name == given.tool
+            ]
             if passed and not request.is_declined and len(given.value) <= _LONGEST_EXACT_VALUE:
                 written = " ".join(tokens_of(" ".join(passed)))
                 if " ".join(tokens_of(given.value.removesuffix(".0"))) not in written:

@@ -11,7 +11,7 @@ from toolwalk.environments.cache import ResponseCache
 from toolwalk.environments.toolbench import api_name
 from toolwalk.files.rows import is_too_deep
 from toolwalk.orchestration.virtual_api import PARSE_ERROR, Reply, VirtualApi, failure
-from toolwalk.records import ToolwalkError, jsontext
+from toolwalk.records import ReplyError, ToolwalkError, jsontext
 from toolwalk.server.directory import Directory, undescribed
 
 _LARGEST_REQUEST = 2**20
@@ -41,6 +41,8 @@ def application(
             return _respond({"detail": problem}, 422)
         try:
             return _respond(await answer(body))
+        except ReplyError:
+            return _respond(failure("Failed to generate fake response"))
         except ToolwalkError as error:
             return _respond(failure(f"The simulator cannot answer: {error}"), 503)
 

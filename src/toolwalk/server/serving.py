@@ -32,6 +32,8 @@ async def serve(
         raise InputError(f"To listen on '{address[0]}', set a token (--token or TOOLWALK_TOKEN)")
     if not sources and real.cache and (real.cache / "tools").is_dir():
         sources = [str(real.cache / "tools")]
+    if real.real and not sources:
+        raise InputError("--real runs the tools that are marked read-only. Name them (--tools).")
     directory = Directory(sources)
     cast = setup.cast_of(["tool"]) if "tool" in setup.models else None
     async with session_in(None, cast, setup.limits) as session:

@@ -8,6 +8,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from toolwalk.agents import AssistantAgent
+from toolwalk.evaluation.results import OWN_FAILURES
 from toolwalk.orchestration.batch import Batch
 from toolwalk.orchestration.virtual_api import VirtualApi, failure
 from toolwalk.records import Message, ReplyError, Tool, jsontext
@@ -47,7 +48,7 @@ def agent_graph(
                 (*opening, *state["messages"])
             )
         except ReplyError as error:
-            if error.code not in ("unusable_reply", "context_overflow"):
+            if error.code not in OWN_FAILURES:
                 raise
             turn = Message("assistant")  # the model's own failure, and so no answer
         return {"messages": (with_call_ids(turn, state["key"], len(state["messages"])),)}

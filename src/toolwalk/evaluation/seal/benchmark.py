@@ -101,7 +101,7 @@ async def _answered(
     graph = agent_graph(offered, api, batch, plans=choices.plans)
 
     async def answer(key: str, item: Any) -> Result:
-        result, gold = item
+        result, gold, _ = item
         query = data.id2query[result["group"]]
         with tracing_context(enabled=False):
             state = await graph.ainvoke({"key": key, "query": query})
@@ -120,7 +120,10 @@ async def _answered(
         scores["pass_rate"] = [int(status == "Solved"), 1]
         return {**result, "calls": calls, "answer": final, "status": status, "scores": scores}
 
-    items = {key: (r, data.query2answers.get(r["group"])) for key, r in retrieved.items()}
+    items = {
+        key: (r, data.query2answers.get(r["group"]), [data.api_data[a] for a in r["retrieved"]])
+        for key, r in retrieved.items()
+    }
     return await batch.results(items, answer)
 
 

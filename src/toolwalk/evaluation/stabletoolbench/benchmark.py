@@ -13,7 +13,7 @@ from toolwalk.evaluation.stabletoolbench.scoring import pass_rate, win_rate
 from toolwalk.evaluation.stabletoolbench.stored import TASK, table_of
 from toolwalk.files.atomic import write_json
 from toolwalk.orchestration.batch import Batch, Result, Setup, batch_in
-from toolwalk.records import jsontext
+from toolwalk.records import InputError, jsontext
 
 ANSWERS, LABELS, VOTES, SOLVABLE = "answers.json", "labels.json", "votes.json", "solvable.json"
 
@@ -36,7 +36,14 @@ async def evaluate(choices: Choices, setup: Setup) -> Evaluation:
     warnings = []
     if unknown := [name for name in answers if queries and name not in queries]:
         warnings.append(f"Answers to no query in the file, not scored: {named(unknown)}")
-    wanted = list(spread(queries or answers, setup.limit))
+    if answers and len(unknown) == len(answers):
+        raise InputError(f"{choices.answers} answers no query in {choices.queries}")
+    answered = {name: queries[name] for name in queries if name in answers}
+    wanted = list(spread((setup.limit and answered) or queries or answers, setup.limit))
+    if references is not None and (lacking := [n for n in wanted if n not in references]):
+        if len(lacking) == len(wanted):
+            raise InputError(f"{choices.reference} answers none of these queries")
+        warnings.append(f"Queries that the reference lacks, and so loses in SoWR: {named(lacking)}")
     solves = not choices.answers and ("assistant" in setup.models or not choices.solvability)
     prompts: dict[str, Any] = {"assistant": solvers.PROMPTS, "tool": ["tool"]} if solves else {}
     judges = ["judge", *(role for role in setup.models if role.startswith("judge_"))]

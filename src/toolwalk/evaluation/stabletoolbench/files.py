@@ -137,6 +137,8 @@ def read_labels(path: Path) -> dict[str, dict[int, float]]:
 
     def rounds(label: Any) -> dict[int, float]:
         written = label["is_solved"].items()
+        if not all(number.isdecimal() for number, _ in written):
+            raise ValueError
         return {int(n): WORTH[status.removeprefix(STATUS_PREFIX).title()] for n, status in written}
 
     return _by_id(path, "a label with is_solved", rounds)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toolwalk.agents import AssistantAgent
+from toolwalk.evaluation.results import OWN_FAILURES
 from toolwalk.evaluation.stabletoolbench.files import FINISH, Query
 from toolwalk.orchestration.virtual_api import PARSE_ERROR, VirtualApi, failure
 from toolwalk.records import InputError, Message, ReplyError, Tool, ToolCall, jsontext
@@ -107,7 +108,7 @@ class Solver:
         try:
             turn = await self._assistant.respond((*chain, *nudge))
         except ReplyError as error:
-            if error.code not in ("unusable_reply", "context_overflow"):
+            if error.code not in OWN_FAILURES:
                 raise
             return None  # the model's own failure, and so a dead end
         if self._model.small and not turn.tool_calls:
