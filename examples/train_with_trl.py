@@ -22,11 +22,10 @@ from trl import SFTConfig, SFTTrainer
 def main(data: Path, model: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> None:
     tokenizer = AutoTokenizer.from_pretrained(model)
     tokenizer.chat_template = data.with_suffix(".chat_template.jinja").read_text("utf-8")
-    loader = data.with_name(f"{data.stem}_loader.py")
-    if loader.exists():
+    dataset = load_dataset("json", data_files=str(data), split="train")
+    if "labels" not in dataset.column_names:
+        loader = data.with_name(f"{data.stem.replace('-', '_')}_loader.py")
         dataset = runpy.run_path(str(loader))["load"](tokenizer)
-    else:
-        dataset = load_dataset("json", data_files=str(data), split="train")
     settings = SFTConfig(
         **yaml.safe_load(data.with_suffix(".trl.yaml").read_text("utf-8")),
         output_dir=str(data.with_name("tuned")),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from conftest import DATA, SHOP, read_lines, toolwalk
-from scripted import completion, refusal, text_of
+from scripted import ScriptedServer, completion, refusal, text_of
 
 
 @pytest.fixture
@@ -91,3 +91,17 @@ def test_another_roles_failure_is_asked_again_and_the_candidates_counts(server, 
     )
     found = replayed("broken", "--limit", 2)
     assert (found["items"], found["success"]) == (2, 0)
+
+
+def test_a_candidate_at_another_address_and_its_conversations(server, replayed):
+    with ScriptedServer() as candidate:
+        candidate.override = lambda body: None if body["model"] == "able" else refusal(404, "No")
+        words = ["eval", "run", "run", "--model", "able", "--base-url", candidate.url, "--limit", 2]
+        assert "--others-base-url" in toolwalk(*words, "--run", "able", exits=1).stderr
+        toolwalk(*words, "--run", "able", "--others-base-url", server.url)
+    assert (server.of_kind("assistant"), candidate.of_kind("user_turn")) == ([], [])
+    assert "(new-1): accepted" in toolwalk("show", "able", "new-1").stdout
+    Path("other.toml").write_text('[models.judge]\nname = "lenient"')
+    replayed("idle", "--limit", 2, "--config", "other.toml")
+    found = compared("able", "idle")
+    assert (found["models"], found["warnings"][0].split()[-1]) == (["able", "idle"], "judge")

@@ -224,3 +224,10 @@ def test_a_newer_format_or_a_damaged_file_is_refused():
     assert "Upgrade toolwalk" in toolwalk("status", "stored", exits=2).stderr
     Path("stored/run.sqlite").write_text("not a database, though long enough to look like one" * 9)
     assert "damaged" in toolwalk("status", "stored", exits=2).stderr
+
+
+def test_masked_turns_are_listed_with_their_reasons():
+    restore(1)
+    lines = toolwalk("show", "stored", "--masked").stdout.splitlines()
+    assert (len(lines), lines[1], lines[2]) == (6, "  RUDE é😀", "  turn_judge: Manners.")
+    assert json.loads(toolwalk("show", "stored", 0, "--masked", "--json").stdout)["by"] == "model"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from conftest import read_lines, toolwalk
-from scripted import completion, text_of
+from scripted import ScriptedServer, completion, text_of
 
 API = {
     "category_name": "Food",
@@ -150,3 +150,10 @@ def test_reuse_and_a_short_reference_are_told(solving):
     words = ["eval", "stabletoolbench", *solving]
     assert "reference lacks" in toolwalk(*words, "--run", "run", "--reference", "short").stderr
     assert "has changed, name another folder" in toolwalk(*words, "--run", "run").stderr
+
+
+def test_the_judge_can_be_served_elsewhere(server, solving):
+    with ScriptedServer() as other:
+        scored(*solving, "--judge", "wise", "--others-base-url", other.url)
+    assert {body["model"] for body in other.requests} == {"wise"}
+    assert {body["model"] for body in server.requests} == {"scripted"}

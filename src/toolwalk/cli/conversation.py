@@ -1,16 +1,17 @@
 """One conversation, laid out for reading."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from toolwalk.cli.terminal import harmless
+from toolwalk.cli.terminal import counted, harmless, note, print_json, say
 from toolwalk.datasets.export.splitting import Split
 from toolwalk.records import Attempt, Message, Verdict
 
+_LONGEST_LINE = 300
 _ROLE_STYLES = {"system": "dim", "user": "bold cyan", "assistant": "bold green", "tool": "yellow"}
 
 
@@ -45,6 +46,28 @@ def print_attempt(attempt: Attempt) -> None:
         role = Text(message.role, _ROLE_STYLES[message.role])
         table.add_row(str(index), role, Text("\n").join(lines))
     console.print(table)
+
+
+def print_masked(attempts: Iterable[Attempt], as_json: bool) -> None:
+    count = 0
+    for attempt in attempts:
+        for verdict in (verdict for verdict in attempt.verdicts if not verdict.train):
+            count += 1
+            place = {
+                "index": attempt.index,
+                "id": attempt.trajectory.id,
+                "message": verdict.message,
+            }
+            if as_json:
+                print_json(place | {"reasons": list(map(str, verdict.reasons)), "by": verdict.by})
+                continue
+            turn = attempt.trajectory.messages[verdict.message]
+            said = [turn.content, *(f"{call.name}({call.arguments})" for call in turn.tool_calls)]
+            say("Conversation {index} ({id}), message {message}".format(**place))
+            for line in (" ".join(said), *map(str, verdict.reasons)):
+                line = " ".join(line.split())
+                say(f"  {line[:_LONGEST_LINE]}{'...' * (len(line) > _LONGEST_LINE)}")
+    note(counted(count, "masked turn"))
 
 
 def print_tokens(attempt: Attempt, made: Split, decode: Callable[[list[int]], str]) -> None:

@@ -11,9 +11,10 @@ from toolwalk.cli import options
 from toolwalk.cli.model_flags import Flags, setup_from, with_model_flags
 from toolwalk.cli.scores import print_comparison, print_evaluation, with_progress
 from toolwalk.cli.terminal import note, print_json
-from toolwalk.records import InputError
+from toolwalk.records import InputError, ModelError
 
 if TYPE_CHECKING:
+    from toolwalk.models.settings import Model
     from toolwalk.orchestration.batch import Setup
 
 app = typer.Typer(help="Score a model.", no_args_is_help=True, rich_markup_mode=None)
@@ -25,6 +26,10 @@ Results = Annotated[
 ]
 Judges = Annotated[list[str] | None, typer.Option(metavar="NAME", help="[default: the --model]")]
 Simulator = Annotated[str | None, typer.Option(metavar="NAME", help="[default: the judge]")]
+OthersUrl = Annotated[
+    list[str] | None,
+    typer.Option(metavar="URL", help="Where the other roles' models are. [default: --base-url]"),
+]
 Tools = Annotated[list[str] | None, typer.Option(metavar="SOURCE", help="The benchmark's tools.")]
 
 
@@ -33,14 +38,32 @@ def _file(help: str) -> Any:
 
 
 def _setup(
-    settings: dict[str, Any], judges: list[str] | None, simulator: str | None, **more: Any
+    settings: dict[str, Any],
+    judges: list[str] | None,
+    simulator: str | None,
+    others_url: list[str] | None,
+    **more: Any,
 ) -> "Setup":
     from toolwalk.models.settings import Model
 
-    setup = setup_from(settings, ("assistant", "judge"), **more)
+    if others_url and "model" in settings:
+        settings = settings | {"model": _placed(settings["model"], settings.get("base_url"))}
+    elsewhere = {"base_url": others_url} if others_url else {}
+    setup = setup_from(settings | elsewhere, ("assistant", "judge"), **more)
     named = {f"judge_{n}" if n > 1 else "judge": Model(j) for n, j in enumerate(judges or (), 1)}
     models = dict(setup.models) | named | ({"tool": Model(simulator)} if simulator else {})
     return replace(setup, models=({"tool": models["judge"]} if "judge" in models else {}) | models)
+
+
+def _placed(model: "Model", base_url: Any) -> "Model":
+    """With its address fixed, so that it does not follow the other roles."""
+    from toolwalk.models.settings import with_base_url
+
+    return (
+        model
+        if model.is_embedded
+        else model.changed(base_url=with_base_url(model, base_url).urls())
+    )
 
 
 @app.command("run")
@@ -53,12 +76,13 @@ def replay(
     limit: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Scenarios. [default: 50]")
     ] = None,
+    others_base_url: OthersUrl = None,
     run: Results = None,
     as_json: options.AsJson = False,
     *,
     flags: Flags,
 ) -> None:
-    """Have a model play the assistant in scenarios that are held out from a run."""
+    """Score a model on a run's held-out scenarios."""
     from toolwalk.evaluation.replay import evaluate
     from toolwalk.models.settings import Model
     from toolwalk.orchestration.run import Run
@@ -69,13 +93,20 @@ def replay(
     candidate = Model(own.pop("model"), **{name: value for name, value in own.items() if value})
     base_url = flags.pop("base_url")
     settings = options.settings_from(**flags)
-    if base_url and not candidate.is_embedded:
-        candidate = candidate.changed(base_url=base_url)
-    if base_url and "model" not in settings:  # a file with a model also says where that is served
-        settings.setdefault("base_url", base_url)
+    # A file with a model also says where that is served.
+    shared_url = settings.get("base_url") or (None if "model" in settings else base_url)
+    candidate = _placed(candidate, base_url or shared_url)
+    settings["base_url"] = others_base_url or shared_url
     setup = setup_from(settings, ("planner", "user", "tool", "judge"), folder=run, limit=limit)
     setup = replace(setup, models=dict(setup.models) | {"assistant": candidate})
-    print_evaluation(with_progress(partial(evaluate, Run(source), validation), setup), as_json)
+    try:
+        made = with_progress(partial(evaluate, Run(source), validation), setup)
+    except ModelError as error:
+        if str(error).startswith(f"{candidate.name} at ") or others_base_url:
+            raise
+        advice = "The run's own models play the other roles: say where with --others-base-url."
+        raise ModelError(f"{error} {advice}") from None
+    print_evaluation(made, as_json)
 
 
 @app.command()
@@ -84,7 +115,7 @@ def compare(
     b: Annotated[Path, typer.Argument(help="That of another, on the same items.")],
     as_json: options.AsJson = False,
 ) -> None:
-    """Set two results side by side, and say which differences are beyond noise."""
+    """Say which differences between two are beyond noise."""
     from toolwalk.evaluation import comparison
 
     made = comparison.compare(a, b)
@@ -114,7 +145,7 @@ def seal_tools(
     *,
     flags: Flags,
 ) -> None:
-    """Seal-Tools: format accuracy, and the precision and recall of tools and parameters."""
+    """Format accuracy, and F1 of tools and parameters."""
     from toolwalk.evaluation.seal_tools.benchmark import score_file
 
     if predictions:
@@ -151,6 +182,7 @@ def stabletoolbench(
     ] = False,
     judge: Judges = None,
     simulator: Simulator = None,
+    others_base_url: OthersUrl = None,
     cache: options.Cache = None,
     limit: Limit = None,
     run: Results = None,
@@ -158,7 +190,7 @@ def stabletoolbench(
     *,
     flags: Flags,
 ) -> None:
-    """StableToolBench: solvable pass rate, win rate and final-answer correctness."""
+    """Pass rate, win rate and final-answer correctness."""
     from toolwalk.evaluation.stabletoolbench import benchmark, solvers, stored
 
     if labels or votes:
@@ -173,7 +205,7 @@ def stabletoolbench(
     choices = benchmark.Choices(
         queries, answers, rival, settings.get("cache"), solver, rounds or 3, solvability
     )
-    setup = _setup(settings, judge, simulator, folder=run, limit=limit)
+    setup = _setup(settings, judge, simulator, others_base_url, folder=run, limit=limit)
     print_evaluation(with_progress(partial(benchmark.evaluate, choices), setup), as_json)
 
 
@@ -182,7 +214,7 @@ def stabletoolbench(
 def seal(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="ToolBench, APIGen, MetaTool or AnyTool."),
+        typer.Argument(metavar="FILE", help="ToolBench, APIGen, MetaTool or AnyTool."),
     ],
     tools: Tools = None,
     answers: Annotated[Path | None, _file("ToolBench's converted answers, as gold calls.")] = None,
@@ -197,6 +229,7 @@ def seal(
     planner: Annotated[bool, typer.Option("--planner", help="Have the model plan first.")] = False,
     judge: Judges = None,
     simulator: Simulator = None,
+    others_base_url: OthersUrl = None,
     cache: options.Cache = None,
     embedder: options.EmbedderName = None,
     limit: Annotated[
@@ -207,13 +240,13 @@ def seal(
     *,
     flags: Flags,
 ) -> None:
-    """SEAL: retrieval, calls and pass rate over growing pools of APIs."""
+    """Retrieval, calls and pass rate over pools of APIs."""
     from toolwalk.evaluation.seal import benchmark
     from toolwalk.evaluation.seal.converters import read_benchmark
     from toolwalk.evaluation.seal.pools import sizes_named
 
     settings = options.settings_from(**flags, embedder=embedder, cache=cache)
-    setup = _setup(settings, judge, simulator, folder=run, limit=limit)
+    setup = _setup(settings, judge, simulator, others_base_url, folder=run, limit=limit)
     if not (retrieval_only or "assistant" in setup.models):
         raise InputError(
             "Name a model (--model, for which local will do), or pass --retrieval-only"

@@ -16,7 +16,7 @@ _FORMATS = "messages, axolotl, swift, trl, llamafactory, toolmind, tokens, dpo o
 
 
 def export(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders to merge.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders to merge.")],
     format: Annotated[str, typer.Option(metavar="F", help=f"{_FORMATS}.")] = "messages",
     out: Annotated[Path | None, typer.Option(metavar="PATH", help=".jsonl or .parquet")] = None,
     tokenizer: options.Tokenizer = None,
@@ -36,7 +36,7 @@ def export(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write accepted conversations for a trainer, with the settings that keep the mask."""
+    """Write training data, with the settings that keep the mask."""
     from toolwalk.orchestration.run import Run
 
     summary = Run(runs[0]).export(
@@ -65,6 +65,7 @@ def _print(summary: "ExportSummary") -> None:
     if summary.format != "records":
         left_out = sum(summary.left_out.values())
         turns = f"{summary.trained_turns:,} trained, {summary.masked_turns:,} masked"
+        turns = counted(summary.rows, "pair") if summary.format == "dpo" else turns
         say(f"Turns:    {turns}, {left_out:,} left out")
         estimate = " (estimated; name a --tokenizer to count)" if summary.tokens_estimated else ""
         tokens = f"{summary.total_tokens:,} in all, {summary.trained_tokens:,} trained"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from toolwalk.orchestration.filtering import Filter
 
 Datasets = Annotated[
-    list[Path], typer.Argument(metavar="DATASET...", help="Files, folders or one run folder.")
+    list[Path], typer.Argument(metavar="DATASET", help="Files, folders or one run folder.")
 ]
 Tools = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help="Tools for rows that carry none.")
@@ -111,7 +111,7 @@ def audit(
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Measure a judge: plant faults in your conversations and count those it catches."""
+    """Measure a judge by the planted faults that it catches."""
     from toolwalk.cli.progress import ProgressDisplay
 
     settings = options.settings_from(

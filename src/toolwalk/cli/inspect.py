@@ -29,14 +29,17 @@ def show(
     id: Annotated[
         str | None, typer.Argument(help="An index or id. [default: the first accepted]")
     ] = None,
+    masked: Annotated[
+        bool, typer.Option("--masked", help="List the masked turns and their reasons.")
+    ] = False,
     tokenizer: options.Tokenizer = None,
     chat_template: options.ChatTemplate = None,
     template_option: options.TemplateOptions = None,
     reasoning: options.Reasoning = "keep",
     as_json: options.AsJson = False,
 ) -> None:
-    """Print one conversation with its verdicts or, with a tokenizer, its trained tokens."""
-    from toolwalk.cli.conversation import print_attempt, print_tokens
+    """Print a conversation with its verdicts or trained tokens."""
+    from toolwalk.cli.conversation import print_attempt, print_masked, print_tokens
     from toolwalk.datasets.export.options import ExportOptions
     from toolwalk.datasets.export.records import record_row
     from toolwalk.datasets.export.splitting import split
@@ -44,12 +47,15 @@ def show(
     from toolwalk.orchestration.run import Run
 
     opened = Run(run)
+    if masked:
+        print_masked(opened.attempts("accepted") if id is None else [opened.attempt(id)], as_json)
+        return
     if id is not None:
         attempt = opened.attempt(id)
     elif first := next(opened.attempts("accepted"), None) or next(opened.attempts(), None):
         attempt = first
     else:
-        raise RunError(f"{run} holds no conversation yet")
+        raise RunError(f"{run} holds no conversation")
     if tokenizer:
         labeller = Labeller(tokenizer, chat_template, options.named_values(template_option))
         chosen: dict[str, Any] = {"reasoning": reasoning}
@@ -74,7 +80,7 @@ def report(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write one HTML file with a run's figures and a reader for its conversations."""
+    """Write a run's figures and conversations as one HTML file."""
     from toolwalk.orchestration.run import Run
 
     path = str(Run(run).report(out))

@@ -102,7 +102,9 @@ ApiHeaders = Annotated[
     list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Sent to the API; never stored.")
 ]
 Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="A cache of tools' results.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="Decides every random choice. [default: 0]")
+]
 Tokenizer = Annotated[
     str | None, typer.Option(metavar="NAME", help="A Hugging Face repository or a folder.")
 ]

@@ -47,6 +47,8 @@ def print_evaluation(made: "Evaluation", as_json: bool) -> None:
 
 
 def print_comparison(made: "Comparison") -> None:
+    if all(made.models):
+        say(f"A is {made.models[0]}, and B is {made.models[1]}.")
     rows = [["", "items", "A", "B", "B - A", "95% interval", "p", ""]]
     for name, m in made.metrics.items():
         interval = f"{100 * m.low:+.1f} to {100 * m.high:+.1f}"

@@ -32,7 +32,7 @@ def serve(
     *,
     flags: Flags,
 ) -> None:
-    """Answer calls at StableToolBench's POST /virtual: from the cache, a real tool or a model."""
+    """Answer tool calls at StableToolBench's POST /virtual."""
     import asyncio
 
     from toolwalk.environments.settings import RealSettings

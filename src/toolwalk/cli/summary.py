@@ -53,6 +53,8 @@ def finish(run: "Run", as_json: bool, limits: dict[str, Any], *, counting: str) 
             say(f"Dataset:  {run.folder / DATASET}")
         say(f"Report:   {run.folder / REPORT}")
         say(f"Read one: {command('show', run.folder)}")
+        if status.masked_turns:
+            say(f"Masks:    {command('show', run.folder, '--masked')}")
         if status.accepted:
             export = command("export", run.folder, "--format", "trl", "--out", "train.jsonl")
             say(f"Export:   {export}")
@@ -61,8 +63,15 @@ def finish(run: "Run", as_json: bool, limits: dict[str, Any], *, counting: str) 
 
 
 def print_status(status: "Status") -> None:
+    if status.attempts or status.target:  # a benchmark's folder has only its usage
+        _print_outcomes(status)
+    if status.usage:
+        _print_usage(status)
+
+
+def _print_outcomes(status: "Status") -> None:
     others = [f"{getattr(status, name):,} {name}" for name in ("rejected", "unjudged", "failed")]
-    wanted = f" of {status.target:,}" if status.target else ""
+    wanted = f" of {status.target:,}" if status.target >= max(1, status.accepted) else ""
     say(f"Conversations: {status.accepted:,} accepted{wanted}, {', '.join(others)}")
     repaired = f" ({status.repaired_turns:,} repaired)" if status.repaired_turns else ""
     say(
@@ -80,8 +89,6 @@ def print_status(status: "Status") -> None:
     ):
         if tally:
             say(f"{title:<15}" + ", ".join(f"{code} {count:,}" for code, count in tally.items()))
-    if status.usage:
-        _print_usage(status)
 
 
 def _print_usage(status: "Status") -> None:

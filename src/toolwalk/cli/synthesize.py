@@ -33,7 +33,9 @@ def synthesize(
     max_attempts: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="In all, across resumes. [default: 5 N, 20 at least]"
+            min=1,
+            metavar="N",
+            help="In all, across resumes. [default: 5 for each of -n, at least 20]",
         ),
     ] = None,
     pilot: options.Pilot = None,
@@ -79,7 +81,10 @@ def synthesize(
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make conversations until N are accepted."""
+    """Make conversations until N are accepted.
+
+    With no --model it uses a small embedded one, which is a 3.4 GB download.
+    """
     from toolwalk.files.python_files import load_function
 
     catalog = options.catalog_from(tools, strict)

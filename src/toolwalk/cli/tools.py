@@ -95,7 +95,7 @@ def generate(
     *,
     flags: Flags,
 ) -> None:
-    """Have a model write tools, and instances of their use, in Seal-Tools' formats."""
+    """Have a model write tools, and instances of their use."""
     from functools import partial
 
     from toolwalk.generation import self_instruct

@@ -11,6 +11,7 @@ from toolwalk.evaluation.results import FORMAT_VERSION, RESULTS, SUMMARY, named
 from toolwalk.files.documents import read_json
 from toolwalk.files.rows import read_rows
 from toolwalk.records import InputError
+from toolwalk.store.folder import DATABASE, open_for_reading
 
 Pairs = NDArray[np.float64]  # a count and what it is out of, for each item
 
@@ -34,11 +35,13 @@ class Difference:
 @dataclass(frozen=True, slots=True)
 class Comparison:
     task: str
+    models: tuple[str, str]  # empty where no model was asked
     metrics: dict[str, Difference]
     warnings: list[str]
 
 
 def compare(first: Path, second: Path) -> Comparison:
+    first, second = (p.parent if p.name in (RESULTS, SUMMARY) else p for p in (first, second))
     (task, a), (other_task, b) = _read(first), _read(second)
     if task != other_task:
         raise InputError(f"{first} holds `{task}` and {second} holds `{other_task}`")
@@ -58,7 +61,19 @@ def compare(first: Path, second: Path) -> Comparison:
             )
         if all(side[:, 1].sum() for side in sides):
             metrics[metric] = _difference(*sides)
-    return Comparison(task, metrics, [f"Left out, as not in both: {named(alone)}"] * bool(alone))
+    warnings = [f"Left out, as not in both: {named(alone)}"] * bool(alone)
+    ours, theirs = _roles(first), _roles(second)
+    if unlike := [r for r in ours if r != "assistant" and ours[r] != theirs.get(r, ours[r])]:
+        warnings.append(f"They differ in more than the model under test: {', '.join(unlike)}")
+    names = [each.get("assistant", {}).get("model", {}).get("name", "") for each in (ours, theirs)]
+    return Comparison(task, (names[0], names[1]), metrics, warnings)
+
+
+def _roles(folder: Path) -> dict[str, Any]:
+    if not (folder / DATABASE).is_file():
+        return {}
+    with open_for_reading(folder) as database:
+        return dict(database.fact("settings", {}).get("roles", {}))
 
 
 def _difference(a: Pairs, b: Pairs) -> Difference:
@@ -81,7 +96,6 @@ def _difference(a: Pairs, b: Pairs) -> Difference:
 
 
 def _read(folder: Path) -> tuple[str, dict[str, Any]]:
-    folder = folder.parent if folder.name in (RESULTS, SUMMARY) else folder
     if not (folder / SUMMARY).is_file():
         raise InputError(f"{folder} holds no evaluation. Name the --run folder of `toolwalk eval`.")
     summary = read_json(folder / SUMMARY)

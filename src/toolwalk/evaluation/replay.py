@@ -41,7 +41,9 @@ async def evaluate(run: Run, validation: float, setup: Setup) -> Evaluation:
     setup = replace(setup, models=theirs | dict(setup.models))
     sources = sources_of(run, validation, setup.limit or (None if validation else _SCENARIOS))
     folder = setup.folder_for(f"{TASK} {run.folder.resolve().name}", "assistant")
-    async with batch_in(folder, setup, {"task": TASK}, PROMPTS_BY_ROLE, FILES) as batch:
+    async with batch_in(
+        folder, setup, {"task": TASK, "validation": bool(validation)}, PROMPTS_BY_ROLE, FILES
+    ) as batch:
         cast, session, cache = batch.cast, batch.session, SharedCache()
         assert cast
         session.stack.callback(cache.close)
@@ -63,8 +65,10 @@ async def evaluate(run: Run, validation: float, setup: Setup) -> Evaluation:
             planner, index = batch.model("planner", name), jsontext.seed_from(name)
             plan = await plan_for(name, sources[name], run, bool(stored["policy"]), planner, shared)
             plans[index] = plan
-            result = await _scored(await perform(index, None), batch.model("judge", name))
-            return {"item": jsontext.digest(plan).hex()} | result
+            attempt = await _fully_judged(await perform(index, None), batch.model("judge", name))
+            number, shown = int(name.rpartition("-")[2]), replace(attempt.trajectory, id=name)
+            session.database.add_attempt(replace(attempt, index=number, trajectory=shown))
+            return {"item": jsontext.digest(plan).hex()} | _scored(attempt)
 
         results = await batch.results({name: t.id for name, t in sources.items()}, play)
         kinds = sorted({result["scenario"] for result in results.values() if "scores" in result})
@@ -101,31 +105,33 @@ def _differences(stored: dict[str, Any], cast: Cast) -> Iterator[str]:
             yield f"The run's {role} agent was {agent}. Its style is used here, but not its code."
 
 
-async def _scored(attempt: Attempt, judge: JournalledModel) -> Result:
+def _is_own_failure(attempt: Attempt) -> bool:
     """A reply that the candidate failed to give counts against it. Another role's does not."""
-    trajectory, messages = attempt.trajectory, attempt.trajectory.messages
-    is_its_own = (
-        attempt.status == "failed"
-        and attempt.reasons[0].code in OWN_FAILURES
-        and bool(messages)
-        and messages[-1].role in ("user", "tool")
-    )
-    if not trajectory.scenario or (attempt.status in ("failed", "unjudged") and not is_its_own):
+    messages = attempt.trajectory.messages
+    was_its_turn = bool(messages) and messages[-1].role in ("user", "tool")
+    return attempt.status == "failed" and was_its_turn and attempt.reasons[0].code in OWN_FAILURES
+
+
+async def _fully_judged(attempt: Attempt, judge: JournalledModel) -> Attempt:
+    """The turns of a rejected conversation are ruled on too."""
+    if attempt.status in ("failed", "unjudged") and not _is_own_failure(attempt):
         raise ReplyError(attempt.reasons[0].code, attempt.reasons[0].detail)
-    ruled = {verdict.message for verdict in attempt.verdicts}
+    trajectory, ruled = attempt.trajectory, {verdict.message for verdict in attempt.verdicts}
     more = await judge_turns(
         trajectory, [i for i, _ in trajectory.turns() if i not in ruled], judge
     )
-    verdicts = tuple(sorted([*attempt.verdicts, *more], key=lambda verdict: verdict.message))
-    evidence = evidence_for(trajectory.scenario, trajectory)
+    verdicts = sorted([*attempt.verdicts, *more], key=lambda verdict: verdict.message)
+    return replace(attempt, verdicts=tuple(verdicts))
+
+
+def _scored(attempt: Attempt) -> Result:
+    assert attempt.trajectory.scenario
+    evidence = evidence_for(attempt.trajectory.scenario, attempt.trajectory)
+    faults = [not verdict.train for verdict in attempt.verdicts] + [True] * _is_own_failure(attempt)
     scores = {
         "success": [int(attempt.status == "accepted"), 1],
         "steps_taken": [evidence.steps_taken, evidence.steps],
-        "faulty_turns": [
-            sum(not v.train for v in verdicts) + is_its_own,
-            len(verdicts) + is_its_own,
-        ],
+        "faulty_turns": [sum(faults), len(faults)],
     }
-    record = record_row(replace(attempt, verdicts=verdicts))
-    kept = {key: value for key, value in record.items() if key not in ("index", "id")}
+    kept = {key: value for key, value in record_row(attempt).items() if key not in ("index", "id")}
     return kept | {"shortfalls": list(evidence.shortfalls), "scores": scores}

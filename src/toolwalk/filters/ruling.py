@@ -16,7 +16,7 @@ _UNFINISHED = {
     "user_gave_up": "The user left with a request that was not carried out.",
 }
 _NOTHING_TO_TRAIN = Reason("nothing_to_train", "No assistant turn is left to train on.")
-_RULES_ONLY = Reason("rules_only", "The checks found no fault. No model was asked.")
+_RULES_ONLY = Reason("rules_only", "The checks alone ruled. No model was asked.")
 
 
 @dataclass(frozen=True, slots=True)

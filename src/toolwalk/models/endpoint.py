@@ -151,7 +151,9 @@ class Endpoint:
         if status == 402 or _SPENT_QUOTA.search(body):
             raise self.failure(f"the account's quota is spent ({problem})")
         if status in (404, 405) and "/responses" not in said:
-            raise self.failure(f"not found ({problem}). Check the model's name and the base URL")
+            hint = "" if urlsplit(self._url).path else ", which usually ends in /v1"
+            advice = f"Check the model's name and the base URL{hint}"
+            raise self.failure(f"not found ({problem}). {advice}")
         if status < 500 and status not in (408, 409, 429):
             raise Refused(problem)
         return Setback(problem, status, retry_after(headers, body))

@@ -30,7 +30,7 @@ class UserSettings(BaseModel):
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
     def _explain(self, error: Any) -> str:
-        name = ".".join(map(str, error["loc"]))
+        name = ".".join(str(part) for part in error["loc"] if part != "[key]")
         if error["type"] == "extra_forbidden":
             known = ", ".join(type(self).model_fields)
             return f"There is no setting '{name}'. The settings are: {known}"

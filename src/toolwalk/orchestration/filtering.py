@@ -1,6 +1,7 @@
 """Judging conversations that already exist, from Python."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import islice
@@ -18,7 +19,7 @@ from toolwalk.orchestration.panel import Panel
 from toolwalk.orchestration.run import Run, finished
 from toolwalk.orchestration.runner import OnProgress, Runner
 from toolwalk.orchestration.session import Session, session_in
-from toolwalk.records import InputError
+from toolwalk.records import InputError, ToolwalkWarning
 from toolwalk.records.log import log_event
 from toolwalk.store.folder import hold_settings, record_judging
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from toolwalk.models.connect import ModelLike
 
 
+_SUSPICIOUS_SHARE = 0.2
 _READING = ("tools", "mapping", "last_turn_only", "strict")
 
 
@@ -100,7 +102,13 @@ class Filter:
                 await self._start(session)
                 judging = self._panel.identity() | {"max_similarity": self._max_similarity}
                 record_judging(path, database, judging)
-                return finished(path, database, await self._judge(intake, session, on_progress))
+                run = finished(path, database, await self._judge(intake, session, on_progress))
+        status = run.status()
+        unknown = status.mask_reasons.get("unknown_tool", 0)
+        if options.get("tools") and unknown > _SUSPICIOUS_SHARE * status.trained_turns:
+            caution = "Many turns call unknown tools. Are these the right --tools?"
+            warnings.warn(caution, ToolwalkWarning, stacklevel=2)
+        return run
 
     def audit(
         self,

@@ -66,7 +66,8 @@ class FileIntake:
             raise
         self.problems = reading.problems
         self.count = self._stitcher.count()
-        self.identity = f"{self._stitcher.rows} rows with digest {self._stitcher.digest}"
+        rows, digest = self._stitcher.rows, self._stitcher.digest
+        self.identity = f"{rows} rows, whose messages and tools have digest {digest}"
         for problem in self.problems:
             warnings.warn(f"Set aside {problem}", ToolwalkWarning, stacklevel=2)
 

@@ -1,5 +1,6 @@
 """The way in from Python."""
 
+import inspect
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -62,6 +63,10 @@ class Synthesizer:
         for given, base in ((user, UserAgent), (assistant, AssistantAgent), (tool, ToolAgent)):
             if not (isinstance(given, type) and issubclass(given, base)):
                 raise InputError(f"Expected a subclass of {base.__name__}, and got {given!r}")
+            if not inspect.iscoroutinefunction(given.respond):
+                raise InputError(f"{given.__name__}.respond must be defined with `async def`")
+        if misplaced := settings.keys() & Limits.model_fields.keys():
+            raise InputError(f"'{min(misplaced)}' is an argument of run(), and not of Synthesizer")
         if not isinstance(catalog, Catalog):
             catalog = Catalog.starter() if catalog is None else Catalog.load(catalog)
         chosen = Settings(**settings)

@@ -11,7 +11,7 @@ from toolwalk.models.chat import Call, ChatModel, ChatRequest, Usage
 from toolwalk.models.structured import read_structured
 from toolwalk.models.waiting import Locks
 from toolwalk.prompts import Prompts
-from toolwalk.records import Message, ModelError, ReplyError, Schema, Tool, jsontext
+from toolwalk.records import InputError, Message, ModelError, ReplyError, Schema, Tool, jsontext
 from toolwalk.records.log import log_event
 from toolwalk.store.ledger import Entry, Ledger, RunLedger
 from toolwalk.store.run_database import RUN_WIDE
@@ -81,6 +81,8 @@ class JournalledModel:
         )
 
     async def send(self, request: ChatRequest) -> Message:
+        if not all(isinstance(message, Message) for message in request.messages):
+            raise InputError('A model takes a list of Messages, such as [Message("user", "Hello")]')
         # Keyed by content and repeat count, so the order of concurrent calls plays no part.
         written = jsontext.encode((self._role, self._variant, request))
         key = hashlib.sha256(written).digest()[:16]

@@ -35,7 +35,7 @@ def _template_cautions(tally: Tally, labeller: Labeller) -> Iterator[str]:
         yield "The template renders no calls, so this teaches no tool use. Give a --chat-template."
     elif tally.trained_calls and not dialect.shows_tools:
         yield "The template renders no tools: the model will learn to call what it cannot see."
-    if summary.format != "tokens":
+    if summary.format not in ("tokens", "trl", "dpo"):
         return
     if summary.turns_with_reasoning and not dialect.reasoning_field:
         yield (

@@ -88,6 +88,7 @@ class Companions:
             "splits": [file.resolve() for file in splits],
             "names": names,
             "stem": self._data.stem,
+            "own_template": bool(options.chat_template),
             "options": chosen,
             "runs": [{"run": run.resolve().name, **_settings_of(run)} for run in runs],
             "version": version("toolwalk"),

@@ -149,9 +149,15 @@ def _why_nothing(summary: ExportSummary) -> str:
         f"{n:,} left out ({c}): {summary.left_out_why[c]}" for c, n in summary.left_out.items()
     ]
     if causes:
-        return "Nothing to train on. Of the turns to train:\n  " + "\n  ".join(causes)
+        advice = ["Give a --chat-template that renders calls."] * (
+            "call_dropped" in summary.left_out
+        )
+        return "Nothing to train on. Of the turns to train:\n  " + "\n  ".join(causes + advice)
     if "no_repair" in summary.skipped:
-        return "Nothing to train on: no turn was repaired. Pass --repair to synthesize or filter."
+        return (
+            "Nothing to train on: the latest verdicts have no repair. "
+            "To make some: toolwalk filter RUN --repair --model NAME"
+        )
     counts = ", ".join(f"{count:,} {cause}" for cause, count in summary.skipped.items())
     return f"Nothing to train on: no conversation was accepted ({counts or 'there is none yet'})"
 
