@@ -1,6 +1,8 @@
 """A small model as the assistant: one call at a time, under a grammar of the offered tools."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from toolwalk.planning.small_forms import arguments_form
@@ -9,6 +11,7 @@ from toolwalk.records.schemas import closed_object
 from toolwalk.records.wording import summary
 from toolwalk.store.journal import JournalledModel
 
+_ASKS_OR_DECLINES = re.compile(r"\?|\b(sorry|cannot|can't|unable|provide)\b", re.I)
 _REASONING = {"type": "string", "maxLength": 200}
 _SAYING = closed_object(reasoning=_REASONING, message={"type": "string", "maxLength": 320})
 
@@ -23,14 +26,15 @@ async def small_turn(
     rules = " ".join(message.content for message in messages if message.role == "system")
     *examples, opening = model.prompt("assistant_tools", rules=rules, tools=listed)
     first, *rest = (_as_text(message) for message in messages if message.role != "system")
-    turn = await model.ask(
-        [*examples, Message("user", f"{opening.content}\n{first.content}"), *rest],
-        # Left free after a result, it calls tools that nobody asked for.
-        _SAYING if messages[-1].role == "tool" else {"anyOf": [calling, _SAYING]},
-        name="assistant_turn",
-        temperature=0.1,
-        check=_unfinished,
-    )
+    prompt = [*examples, Message("user", f"{opening.content}\n{first.content}"), *rest]
+    ask = partial(model.ask, prompt, name="assistant_turn", temperature=0.1, check=_unfinished)
+    if messages[-1].role == "tool":  # left free here, it calls tools that nobody asked for
+        turn = await ask(_SAYING)
+    else:
+        turn = await ask({"anyOf": [calling, _SAYING]})
+        # It tends to report the last result again, in place of acting on a new request.
+        if tools and "message" in turn and not _ASKS_OR_DECLINES.search(turn["message"]):
+            turn = await ask(calling)
     if call := turn.get("call"):
         made = ToolCall("", call["name"], jsontext.dumps(call["arguments"]))
         return Message("assistant", "", turn["reasoning"].strip(), (made,))

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"\d+")
 async def say_request(request: Request, position: int, style: str, model: JournalledModel) -> str:
     openings = _FOLLOW_UPS if position > 1 else _OPENINGS
     opening = openings[jsontext.seed_from(request.text, position) % len(openings)]
-    pattern = "^" + opening.replace(".", "[.]") + r' [^"\\\n]{8,200}$'
+    pattern = "^" + opening.replace(".", "[.]") + r' [^"\\\n]{8,200}[.?]$'
     reply = await model.ask(
         model.prompt("user", request=request, style=style),
         closed_object(customer={"type": "string", "pattern": pattern}),
@@ -31,8 +31,6 @@ async def say_request(request: Request, position: int, style: str, model: Journa
 def _problem(said: str, request: Request) -> str | None:
     if re.search(r"\byour\b", said, re.I) and not re.search(r"\byour\b", request.text, re.I):
         return "it spoke as the assistant"
-    if said.rstrip().endswith(":"):
-        return "it broke off"
     if re.search(r"['`]that \w", said):
         return "it quoted the reference to an earlier result"
     for value in (given.value for given in request.values):

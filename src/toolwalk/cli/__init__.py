@@ -50,6 +50,8 @@ def _options(
 def main() -> None:
     # The default thresholds spend a third of a busy run's CPU on collections.
     gc.set_threshold(50_000, 20, 100)
+    # A shell's background job inherits an ignored SIGINT, and `kill` would then do nothing.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
