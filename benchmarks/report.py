@@ -36,7 +36,7 @@ def main(folder):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began = time.monotonic()
         page.goto(page_file.as_uri())
-        page.get_by_label("Search").fill("search_hotels")
+        page.locator("#search").fill("search_hotels")
         found = page.locator("#found").inner_text()
         print(f"opened and searched in {time.monotonic() - began:.2f} s: {found}")
 

@@ -55,6 +55,11 @@ def text_of(body):
     return "\n".join(message["content"] or "" for message in body["messages"])
 
 
+def judged_turn(body):
+    """The last line of the transcript that a turn judge was shown."""
+    return re.findall(r'^\d+ (\{"role":.*)', text_of(body), re.M)[-1]
+
+
 def completion(content="", *, calls=(), finish="stop", **fields):
     message = {"role": "assistant", "content": content, **fields}
     if not isinstance(content, str | None):

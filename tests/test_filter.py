@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import read_lines, toolwalk, write_lines
-from scripted import completion, refusal, text_of
+from scripted import completion, judged_turn, refusal, text_of
 
 from toolwalk import Filter, InputError, ModelError, Run
 
@@ -35,7 +35,7 @@ def judge(server, model="judge", **options):
 
 def fail_turns_with(server, sign, model=None):
     def ruling(body):
-        fails = sign in text_of(body).rpartition("The turn to judge")[2] and model in (
+        fails = sign in judged_turn(body) and model in (
             None,
             body["model"],
         )

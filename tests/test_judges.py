@@ -1,6 +1,6 @@
 import pytest
 from conftest import read_lines, toolwalk
-from scripted import completion, kind_of, refusal, text_of
+from scripted import completion, judged_turn, kind_of, refusal, text_of
 
 from toolwalk import Finding, InputError, ToolwalkWarning
 
@@ -27,7 +27,7 @@ async def test_the_turn_judge_sees_only_what_came_before(server, synthesizer):
 
 def test_a_failed_turn_stays_as_context_with_weight_0(server, synthesizer):
     def fail_answers(body):
-        is_answer = "All done" in text_of(body).rpartition("The turn to judge")[2]
+        is_answer = "All done" in judged_turn(body)
         return completion({"reason": "Too curt.", "passed": not is_answer})
 
     server.on("turn_ruling", fail_answers)

@@ -31,10 +31,11 @@ async def judge_trajectory(
         passed, reason = await _ask_small(prompt, "trajectory_ruling", model)
         return passed, (Reason("trajectory_judge", reason),)
     scenario = trajectory.scenario
-    prompt = model.prompt(
+    prompt = _prompt(
         "trajectory_judge",
+        model,
         tools=trajectory.tools,
-        transcript="\n".join(f"{i} {json_line(m)}" for i, m in enumerate(trajectory.messages)),
+        transcript="\n".join(_numbered(trajectory.messages)),
         scenario=scenario,
         findings=findings,
         shortfalls=evidence_for(scenario, trajectory).shortfalls if scenario else (),
@@ -49,7 +50,7 @@ async def judge_turns(
 ) -> list[Verdict]:
     """In order, so that each request finds the one before it in the server's prefix cache."""
     messages = trajectory.messages
-    lines = [json_line(message) for message in messages]
+    lines = _numbered(messages)
     verdicts = []
     for index in indexes:
         if model.small:
@@ -57,11 +58,13 @@ async def judge_turns(
             prompt = model.prompt("turn_judge", before=before, turn=_plain(messages[index]))
             passed, reason = await _ask_small(prompt, "turn_ruling", model)
         else:
-            prompt = model.prompt(
+            prompt = _prompt(
                 "turn_judge",
+                model,
                 tools=trajectory.tools,
-                transcript="\n".join(lines[:index]),
-                turn=json_line(messages[index], reasoning=True),
+                transcript="\n".join(lines[: index + 1]),
+                index=index,
+                reasoning=messages[index].reasoning,
             )
             ruling = await model.ask(prompt, _RULING, name="turn_ruling")
             passed, reason = ruling["passed"], ruling["reason"]
@@ -73,10 +76,10 @@ async def judge_turns_together(
     trajectory: Trajectory, indexes: Sequence[int], model: JournalledModel
 ) -> list[Verdict]:
     """One call for all. It is cheaper, and the judge has hindsight that the assistant had not."""
-    lines = (f"{i} {json_line(m, reasoning=True)}" for i, m in enumerate(trajectory.messages))
+    transcript = "\n".join(_numbered(trajectory.messages, reasoning=True))
     keys = {f"turn_{index}": index for index in indexes}
-    prompt = model.prompt(
-        "turn_judge_together", tools=trajectory.tools, transcript="\n".join(lines), keys=list(keys)
+    prompt = _prompt(
+        "turn_judge_together", model, tools=trajectory.tools, transcript=transcript, keys=list(keys)
     )
     schema = closed_object(**dict.fromkeys(keys, _RULING))
     rulings = await model.ask(prompt, schema, name="turn_rulings")
@@ -86,6 +89,15 @@ async def judge_turns_together(
         )
         for key, index in keys.items()
     ]
+
+
+def _prompt(name: str, model: JournalledModel, **values: object) -> list[Message]:
+    messages = model.prompt(name, **values)
+    return messages if messages[0].role == "system" else [*model.prompt("judge"), *messages]
+
+
+def _numbered(messages: Sequence[Message], *, reasoning: bool = False) -> list[str]:
+    return [f"{i} {json_line(m, reasoning=reasoning)}" for i, m in enumerate(messages)]
 
 
 def _plain(message: Message) -> str:

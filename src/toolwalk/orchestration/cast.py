@@ -21,7 +21,7 @@ PROMPTS_BY_ROLE = {
     "user": ("user",),
     "assistant": ("assistant", "assistant_reasoning", "assistant_tools", "reasoning", "repair"),
     "tool": ("tool",),
-    "judge": ("trajectory_judge", "turn_judge", "turn_judge_together"),
+    "judge": ("judge", "trajectory_judge", "turn_judge", "turn_judge_together"),
 }
 
 

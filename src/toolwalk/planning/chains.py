@@ -1,7 +1,8 @@
 """Seeded random walks over the function graph.
 
 Chains are planned in waves. A walk sees the visits of earlier waves only, so the walks of one
-wave can wait on the validator together and the order in which they finish decides nothing.
+wave can wait on the validator together and the order in which they finish decides nothing. In a
+large catalog it does not see the last few waves either, so that those are planned side by side.
 """
 
 import math
@@ -19,6 +20,8 @@ _STARTS_TRIED = 4
 _EDGE_TEMPERATURE = 0.05  # an edge that scores this much more is e times as likely
 _UNVISITED_BONUS = 0.12
 _SUBJECT_BONUS = 0.25  # times the likeness to the walk's first tool
+_MOST_OPEN_WAVES = 3
+_LONG_QUEUE = 32  # walks that wait for their wave
 _JOINED_STEPS = 3  # how far back a second source is looked for
 
 
@@ -54,9 +57,13 @@ class ChainSampler:
         self._settings = settings
         self._names = list(graph.tools)
         self._wave_size = min(max(len(self._names) // 32, 8), 256)
+        self._open_waves = min(1 + len(self._names) // 64, _MOST_OPEN_WAVES)
         self._visits: Counter[str] = Counter()
         self._newest = 0
-        self._waves = {0: self._open_wave(0)}
+        self._waves: dict[int, _Wave] = {}
+        self._waves[0] = self._open_wave(0)
+        self._waiting = 0
+        self._edges_ahead = ((name, rank) for rank in range(graph.top_k) for name in self._names)
         self._locks = Locks()
 
     async def chain(self, index: int) -> Chain:
@@ -69,26 +76,51 @@ class ChainSampler:
             return chain
 
     async def _wave(self, number: int) -> _Wave:
-        while self._newest < number:
-            closing = self._newest
-            first = closing * self._wave_size
-            async with self._locks["wave", closing]:
-                if self._newest == closing:
-                    chains = await gather_all(
-                        map(self.chain, range(first, first + self._wave_size))
-                    )
-                    self._visits.update(step.tool for chain in chains for step in chain)
-                    self._newest += 1
-                    self._waves = {self._newest: self._open_wave(self._newest)}
+        self._waiting += 1
+        try:
+            while self._newest < number:
+                if not await self._validated_ahead(number):
+                    await self._open_next_wave()
+        finally:
+            self._waiting -= 1
         return self._waves[number]
 
+    async def _validated_ahead(self, number: int) -> bool:
+        """A walk that must wait validates an edge, if the run is long enough to need most."""
+        steps = number * self._wave_size * (self._settings.shortest + self._settings.longest)
+        is_idle = self._waiting > _LONG_QUEUE and self._locks["wave", self._newest].locked()
+        if not is_idle or steps < len(self._names) * self._graph.top_k:
+            return False
+        if (ahead := next(self._edges_ahead, None)) is None:
+            return False
+        name, rank = ahead
+        for edge in (await self._graph.edges_from(name))[rank : rank + 1]:
+            await self._is_sound(edge)
+        return True
+
+    async def _open_next_wave(self) -> None:
+        newest = self._newest
+        async with self._locks["wave", newest]:
+            if self._newest != newest:
+                return
+            if (closing := newest + 1 - self._open_waves) >= 0:
+                indexes = range(closing * self._wave_size, (closing + 1) * self._wave_size)
+                chains = await gather_all(map(self.chain, indexes))
+                self._visits.update(step.tool for chain in chains for step in chain)
+                del self._waves[closing]
+            self._newest += 1
+            self._waves[self._newest] = self._open_wave(self._newest)
+
     def _open_wave(self, number: int) -> _Wave:
+        visits = self._visits.copy()
+        visits.update(
+            name for wave in self._waves.values() for name in wave.starts[: self._wave_size]
+        )
         names = list(self._names)
         random.Random(jsontext.seed_from(self._settings.seed, "wave", number)).shuffle(names)
-        names.sort(key=self._visits.__getitem__)
-        cap = self._settings.visit_cap * max(1, math.ceil(self._visits.total() / len(names)))
-        full = frozenset(name for name in names if self._visits[name] >= cap)
-        return _Wave(names, full, frozenset(self._visits))
+        names.sort(key=visits.__getitem__)
+        cap = self._settings.visit_cap * max(1, math.ceil(visits.total() / len(names)))
+        return _Wave(names, frozenset(n for n in names if visits[n] >= cap), frozenset(visits))
 
     async def _linked_walk(self, index: int, wave: _Wave, place: int) -> Chain:
         """A walk in which data flows, if one of the first few starts gives that."""

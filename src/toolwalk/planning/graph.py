@@ -57,6 +57,7 @@ class FunctionGraph:
         settings: EdgeSettings,
     ) -> None:
         self.tools = {tool.name: tool for tool in tools}
+        self.top_k = settings.top_k
         self._names = list(self.tools)
         self._rows = {name: row for row, name in enumerate(self._names)}
         self._vectors = vectors
