@@ -68,7 +68,7 @@ def cpu(folder):
 
 def flight(folder):
     with mock_server(2, "uneven") as url:
-        synthesize(url, 3 * IN_FLIGHT, folder)
+        synthesize(url, 8 * IN_FLIGHT, folder)
         timeline = json.load(urlopen(f"{url}/figures"))
     events = [json.loads(line) for line in (folder / "run" / "log.jsonl").read_text().splitlines()]
     ends = [

@@ -6,7 +6,7 @@ import re
 import pytest
 from aiohttp import web
 from conftest import SHOP
-from scripted import completion, instance_of, kind_of, refusal, reply_to, text_of
+from scripted import ScriptedServer, completion, instance_of, kind_of, refusal, reply_to, text_of
 
 from toolwalk import Filter, Model, ModelError, ToolwalkWarning
 
@@ -140,7 +140,8 @@ def test_a_refused_temperature_is_dropped_aloud(server, synthesizer):
 @pytest.mark.parametrize("takes_json_object", [True, False])
 def test_a_server_without_json_schema(server, takes_json_object):
     def judge(body):
-        criteria = re.findall(r'^- "(\w+)":', text_of(body), re.M)
+        is_whole = "Rule on the whole" in text_of(body)
+        criteria = re.findall(r'^- "(\w+)":', text_of(body), re.M) if is_whole else []
         return completion(
             f"Sure:\n```json\n{json.dumps(dict.fromkeys(criteria, PASS) or PASS)}\n```"
         )
@@ -251,3 +252,37 @@ def test_turns_can_be_judged_in_one_call(server, synthesizer):
     assert [v.message for v in attempt.verdicts] == [i for i, _ in attempt.trajectory.turns()]
     assert [v.message for v in attempt.verdicts if not v.train] == [2]
     assert (len(server.of_kind("turn_rulings")), server.of_kind("turn_ruling")) == (1, [])
+
+
+async def one_conversation(synthesizer, url):
+    graph = synthesizer(SHOP[0], chain_length=1, model=Model("scripted", base_url=url)).graph
+    return (await graph.ainvoke({"index": 0}))["status"]
+
+
+async def test_a_proxy_in_the_environment_is_used(server, synthesizer, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    assert await one_conversation(synthesizer, "http://model.invalid/v1") == "accepted"
+    assert {headers["Host"] for headers in server.headers} == {"model.invalid"}
+
+
+async def test_a_login_in_the_base_url_is_sent(server, synthesizer):
+    url = server.url.replace("://", "://ada:p%40ss@")
+    assert await one_conversation(synthesizer, url) == "accepted"
+    assert {headers["Authorization"] for headers in server.headers} == {"Basic YWRhOnBAc3M="}
+
+
+async def test_a_redirect_to_a_server_that_compresses(server, synthesizer, monkeypatch):
+    def compressed(body):
+        response = web.json_response(reply_to(body))
+        response.enable_compression(web.ContentCoding.gzip)
+        return response
+
+    monkeypatch.setenv("OPENAI_API_KEY", "for-the-first-server")
+    with ScriptedServer() as other:
+        other.override = compressed
+        moved = {"Location": f"{other.url}/chat/completions"}
+        server.override = lambda body: web.Response(status=307, headers=moved)
+        assert await one_conversation(synthesizer, server.url) == "accepted"
+    assert other.requests == server.requests
+    assert not any("Authorization" in headers for headers in other.headers)

@@ -9,16 +9,17 @@ from pathlib import Path
 
 import pytest
 from conftest import DATA, SHOP, command_line, read_lines, toolwalk
-from scripted import ScriptedServer, completion, kind_of, number_from, refusal, text_of
+from scripted import ScriptedServer, completion, kind_of, refusal, text_of
 
 from toolwalk import InputError, Model, ModelError, Run, UserAgent
 
 
 def spoil_some_rulings(server):
     """Some conversations are rejected and some left unjudged, always the same ones."""
+    seen = {}
 
     def ruling(body):
-        luck = number_from(text_of(body).partition("Your last reply")[0].strip()) % 5
+        luck = seen.setdefault(text_of(body).partition("Your last reply")[0].strip(), len(seen)) % 5
         if luck == 0:
             return completion("I cannot say.")
         names = body["response_format"]["json_schema"]["schema"]["properties"]

@@ -13,6 +13,8 @@ from toolwalk.store.journal import JournalledModel
 
 _ASKS_OR_DECLINES = re.compile(r"\?|\b(sorry|cannot|can't|unable|provide)\b", re.I)
 _REASONING = {"type": "string", "maxLength": 200}
+# Left free, it copies the example that cites a result, though there is none yet.
+_FIRST_REASONING = {"type": "string", "pattern": r'^They want [^"\\\n]{1,190}$'}
 _SAYING = closed_object(reasoning=_REASONING, message={"type": "string", "maxLength": 320})
 
 
@@ -21,7 +23,9 @@ async def small_turn(
 ) -> Message:
     forms = {tool.name: arguments_form(tool) for tool in tools}
     calls = [closed_object(name={"const": name}, arguments=form) for name, form in forms.items()]
-    calling = closed_object(reasoning=_REASONING, call={"anyOf": calls})
+    has_results = any(message.role == "tool" for message in messages)
+    reasoning = _REASONING if has_results else _FIRST_REASONING
+    calling = closed_object(reasoning=reasoning, call={"anyOf": calls})
     listed = [f"{t.name}({', '.join(forms[t.name]['required'])}): {summary(t)}" for t in tools]
     rules = " ".join(message.content for message in messages if message.role == "system")
     *examples, opening = model.prompt("assistant_tools", rules=rules, tools=listed)

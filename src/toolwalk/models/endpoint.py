@@ -24,6 +24,7 @@ from toolwalk.models.failures import (
 )
 from toolwalk.models.settings import OPENAI_URL, Model, without_credentials
 from toolwalk.models.throttle import Window
+from toolwalk.models.transport import Client
 from toolwalk.models.wire import parse_body
 from toolwalk.records import InputError, ModelError
 from toolwalk.records.log import log_event
@@ -33,7 +34,6 @@ T = TypeVar("T")
 _FIRST_CONTACT_TRIES = 5  # about three seconds, so that a wrong address is told at once
 _THROTTLE_PATIENCE = 10  # times the model's `patience`
 _SERVER_ERRORS = 7
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SPENT_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|insufficient.balance", re.I)
 _TRANSPORT_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
 
@@ -60,8 +60,7 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{model.api_key_env} holds characters that no key has")
         self._clients: dict[
-            asyncio.AbstractEventLoop,
-            tuple[openai.AsyncOpenAI, AsyncGenerator[openai.AsyncOpenAI, None]],
+            asyncio.AbstractEventLoop, tuple[Client, AsyncGenerator[Client, None]]
         ] = {}
         self._window = Window()
         self._last_success: float | None = None
@@ -116,7 +115,7 @@ class Endpoint:
         sent_at, reply = time.monotonic(), b""
         try:
             async with asyncio.timeout(self._model.timeout):
-                reply = await client.post(path, content=content, cast_to=bytes)
+                reply = await client.post_bytes(path, content)
             body = parse_body(reply)
             if not (error := error_in(body)):
                 parsed = parse(body)
@@ -166,7 +165,7 @@ class Endpoint:
                 text = text.replace(secret, "[hidden]")
         return " ".join(text.split())[:400].rstrip(".")
 
-    async def _client(self) -> openai.AsyncOpenAI:
+    async def _client(self) -> Client:
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             lifetime = self._client_lifetime(loop)
@@ -175,19 +174,9 @@ class Endpoint:
 
     async def _client_lifetime(
         self, loop: asyncio.AbstractEventLoop
-    ) -> AsyncGenerator[openai.AsyncOpenAI, None]:
+    ) -> AsyncGenerator[Client, None]:
         # A loop closes its generators as it ends, so a bare `graph.ainvoke` leaks no session.
-        client = openai.AsyncOpenAI(
-            api_key=self._key or "none",
-            base_url=self._url,
-            default_headers=self._model.headers,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=10),
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=15),
-                trust_env=urlsplit(self._url).hostname not in _LOOPBACK,
-            ),
-        )
+        client = Client(self._url, self._key, self._model.headers)
         try:
             yield client
         finally:

@@ -58,7 +58,7 @@ def with_code(said: str, body: str) -> str:
 
 
 def connection_setback(error: BaseException) -> Setback:
-    # The transport reports a refused connection as a timeout, so look at what lies under it.
+    # The SDK may wrap the transport's error, so look at what lies under it.
     causes = [error]
     while causes[-1].__cause__:
         causes.append(causes[-1].__cause__)

@@ -1,6 +1,7 @@
 """Small tools for waiting inside an event loop."""
 
 import asyncio
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -59,7 +60,15 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _run_in_thread(work)
-    return asyncio.run(work)
+    return _run(work)
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(work)
+    import uvloop
+
+    return uvloop.run(work)
 
 
 def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:
@@ -70,7 +79,7 @@ def _run_in_thread(work: Coroutine[Any, Any, T]) -> T:
         return await started.result()
 
     with ThreadPoolExecutor(1) as thread:
-        outcome = thread.submit(asyncio.run, announced())
+        outcome = thread.submit(_run, announced())
         try:
             return outcome.result()
         except KeyboardInterrupt:

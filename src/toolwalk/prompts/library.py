@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,16 @@ _OPTIONS: dict[str, Any] = {
     "trim_blocks": True,
     "lstrip_blocks": True,
 }
+
+
+def _as_json(value: Any) -> str:
+    """The same tools come in prompt after prompt, and compact JSON is far quicker to write."""
+    return _spaced(jsontext.encode(value)) if isinstance(value, dict) else jsontext.dumps(value)
+
+
+@lru_cache(maxsize=512)
+def _spaced(compact: bytes) -> str:
+    return jsontext.dumps(jsontext.loads(compact.decode()))
 
 
 def _files(folder: Path) -> dict[str, Path]:
@@ -91,7 +102,9 @@ class Prompts:
         path = self._paths[name]
         ours = path.is_relative_to(_PACKAGED)
         environment = (jinja2.Environment if ours else SandboxedEnvironment)(**_OPTIONS)
-        environment.filters["json"] = jsontext.dumps
+        if ours:
+            environment.globals.clear()  # they are copied for every rendering
+        environment.filters["json"] = _as_json
         preamble, *parts = _ROLE_LINE.split(self._sources[name])
         if not parts:  # a plain file is one message
             preamble, parts = "", ["system" if name.startswith("assistant") else "user", preamble]

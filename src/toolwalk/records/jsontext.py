@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 
 import orjson
 
+_SPACED = json.JSONEncoder(ensure_ascii=False)
+
 
 def encode(value: Any) -> bytes:
     """Compact UTF-8 JSON. Dataclasses become objects."""
@@ -22,7 +24,7 @@ def encode(value: Any) -> bytes:
 
 def dumps(value: Any) -> str:
     """JSON as models are trained to read and write it: spaced, with Unicode unescaped."""
-    return json.dumps(value, ensure_ascii=False)
+    return _SPACED.encode(value)
 
 
 def _refuse_constant(name: str) -> NoReturn:

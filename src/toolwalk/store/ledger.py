@@ -1,5 +1,6 @@
 """Where every model call is looked up, allowed and written down."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,6 +43,7 @@ class RunLedger:
         self.budget = budget
         self.capped = budget is not None
         self._open: set[Entry] = set()
+        self._ended: list[tuple[Entry, ChatReply | None]] = []
 
     async def begin(self, entry: Entry) -> Message | None:
         if message := self.database.reply(entry.sample, entry.request, entry.try_number):
@@ -50,14 +52,12 @@ class RunLedger:
         return None
 
     async def end(self, entry: Entry, reply: ChatReply | None) -> None:
-        with self.database.transaction():
-            if reply:
-                key = (entry.sample, entry.request, entry.try_number)
-                self.database.add_reply(*key, entry.role, reply.message)
-                self.database.add_usage(entry.role, entry.model, reply.usage)
-            if entry in self._open:
-                self.database.add_usage(UNANSWERED, entry.model, entry.worst, times=-1)
-        self._settle(entry, reply.usage if reply else Usage())
+        """Replies that come in one turn of the event loop share a commit."""
+        self._ended.append((entry, reply))
+        try:
+            await asyncio.sleep(0)
+        finally:  # it is paid for, so a cancelled caller writes it too
+            self._write_ended()
 
     async def lost(self, entry: Entry) -> None:
         self._settle(entry, entry.worst)
@@ -67,6 +67,21 @@ class RunLedger:
         """Its open requests will never be answered."""
         for entry in [entry for entry in self._open if entry.sample == sample]:
             self._settle(entry, entry.worst)
+
+    def _write_ended(self) -> None:
+        if not self._ended:
+            return
+        with self.database.transaction():
+            for entry, reply in self._ended:
+                if reply:
+                    key = (entry.sample, entry.request, entry.try_number)
+                    self.database.add_reply(*key, entry.role, reply.message)
+                    self.database.add_usage(entry.role, entry.model, reply.usage)
+                if entry in self._open:
+                    self.database.add_usage(UNANSWERED, entry.model, entry.worst, times=-1)
+        written, self._ended = self._ended, []
+        for entry, reply in written:
+            self._settle(entry, reply.usage if reply else Usage())
 
     async def _reserve(self, entry: Entry) -> None:
         if self.budget:
