@@ -83,7 +83,7 @@ function histogram(title, { width, open, accepted, others }) {
   const chart = Object.assign(make("div.histogram", columns), { role: "img", ariaLabel: columns.map((column) => column.title).join("; ") });
   const key = make("span", make("span.swatch.accepted"), "accepted", others.some(Boolean) && [make("span.swatch.others"), "not"]);
   const end = range(accepted.length - 1);
-  return card([title, make("span.muted.note", `per conversation; the tallest bar is ${number(most)}`)], chart, make("p.muted.spread", make("span", "0"), key, make("span", end)));
+  return card([title, make("span.muted.note", `per conversation; tallest: ${number(most)}`)], chart, make("p.muted.spread", make("span", "0"), key, make("span", end)));
 }
 
 function usageTable({ usage, cost, accepted }) {
