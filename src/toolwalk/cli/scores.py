@@ -16,14 +16,14 @@ T = TypeVar("T")
 
 
 def with_progress(work: "Callable[[Setup], Coroutine[Any, Any, T]]", setup: "Setup") -> T:
-    import asyncio
     from dataclasses import replace
 
     from toolwalk.cli.progress import ProgressDisplay
+    from toolwalk.models.waiting import run_to_end
 
     try:
         with ProgressDisplay(outcomes=False) as display:
-            return asyncio.run(work(replace(setup, on_progress=display)))
+            return run_to_end(work(replace(setup, on_progress=display)))
     except KeyboardInterrupt:
         note("Stopped. The work so far is kept; the same command resumes it.")
         raise typer.Exit(INTERRUPTED) from None

@@ -50,8 +50,7 @@ def graph(
     flags: Flags,
 ) -> None:
     """Print which tool's output can feed which tool's input."""
-    import asyncio
-
+    from toolwalk.models.waiting import run_to_end
     from toolwalk.orchestration.edges import all_edges
     from toolwalk.orchestration.settings import Settings
 
@@ -62,7 +61,7 @@ def graph(
     validate = settings.validate_edges and not no_validate
     if validate and "planner" not in setup.models:
         raise InputError("Name a model (--model, for which local will do), or pass --no-validate")
-    edges = asyncio.run(all_edges(catalog, settings.edge_settings, setup, validate=validate))
+    edges = run_to_end(all_edges(catalog, settings.edge_settings, setup, validate=validate))
     for edge in edges:
         if as_json:
             print_json(edge)

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
-import httpx2
 import openai
 
 from toolwalk.models.failures import (
@@ -35,7 +34,7 @@ _FIRST_CONTACT_TRIES = 5  # about three seconds, so that a wrong address is told
 _THROTTLE_PATIENCE = 10  # times the model's `patience`
 _SERVER_ERRORS = 7
 _SPENT_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|insufficient.balance", re.I)
-_TRANSPORT_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+_TRANSPORT_ERRORS = (openai.APIConnectionError, aiohttp.ClientError, OSError)
 
 
 class Unreachable(ModelError):
